@@ -1,0 +1,5 @@
+import sys
+
+from kelix_action.cli.main import main
+
+sys.exit(main())

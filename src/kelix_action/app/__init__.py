@@ -1,0 +1,1 @@
+"""Use cases that join the plan, the loop and GitHub."""

@@ -1,0 +1,24 @@
+"""Exit codes, and the failures that an entrance prints as one line."""
+
+OK = 0
+FAILED = 1
+MISUSE = 2
+WAITING = 3
+INTERRUPTED = 130
+
+
+class KelixError(Exception):
+    """Wrong use or set-up: what is wrong, and what to do about it."""
+
+    exit_code = MISUSE
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(f"{cause}; {remedy}" if remedy else cause)
+        self.cause = cause
+        self.remedy = remedy
+
+
+class WorkFailed(KelixError):
+    """The command was used rightly, and what it was asked to do was refused or failed."""
+
+    exit_code = FAILED

@@ -1,0 +1,1 @@
+"""The plan as values. Nothing here touches a file, a process or the network."""

@@ -1,0 +1,136 @@
+"""The plan's vocabulary."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from kelix_action.plan import paths
+from kelix_action.plan.settings import Settings
+
+PROPOSED, READY, BLOCKED, DONE, DROPPED = STATUSES = ("proposed", "ready", "blocked", "done", "dropped")
+OWNER, KELIX = "owner", "kelix"
+ERROR, WARNING, NOTICE = "error", "warning", "notice"
+
+FIELDS = ("priority", "status", "by", "deps", "phase", "req")
+NOTES = ("rationale", "details", "diagnosis", "verify", "files", "proof", "plan", "issue", "lint-disable")
+
+MAX_FILE_BYTES = 32 * 2**20
+MAX_TASKS = 100_000
+
+
+@dataclass(slots=True)
+class Finding:
+    rule: str
+    severity: str
+    file: str
+    line: int
+    message: str
+    fix: str
+    task: str | None = None
+
+
+@dataclass(slots=True)
+class Task:
+    id: str
+    title: str
+    status: str = PROPOSED
+    priority: int = 50
+    by: str = OWNER
+    deps: tuple[str, ...] = ()
+    phase: str = ""
+    reqs: tuple[str, ...] = ()
+    notes: dict[str, str] = field(default_factory=dict)
+    line: int = 0
+    end_line: int = 0
+
+    @property
+    def details(self) -> str:
+        return self.notes.get("details", "")
+
+    @property
+    def verify(self) -> str:
+        return self.notes.get("verify", "")
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        globs = (glob.strip().strip("`") for glob in self.notes.get("files", "").replace("\n", ",").split(","))
+        return tuple(glob for glob in globs if glob)
+
+    @property
+    def needs_proof(self) -> bool:
+        return self.notes.get("proof", "").lower() != "none"
+
+    @property
+    def finished(self) -> bool:
+        return self.status in (DONE, DROPPED)
+
+
+@dataclass(slots=True)
+class Requirement:
+    id: str
+    text: str
+    phase: str
+    line: int
+
+
+@dataclass(slots=True)
+class Phase:
+    id: str
+    title: str
+    milestone: str
+    line: int
+    outcome: str = ""
+    requirements: list[Requirement] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Milestone:
+    id: str
+    title: str
+    line: int
+
+
+@dataclass(slots=True)
+class Backlog:
+    """`text` is the file exactly as saved; `findings` are the lines that could not be understood."""
+
+    path: str = paths.BACKLOG
+    text: str = ""
+    tasks: list[Task] = field(default_factory=list)
+    by_id: dict[str, Task] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    exists: bool = True
+
+
+@dataclass(slots=True)
+class Roadmap:
+    path: str = paths.ROADMAP
+    text: str = ""
+    milestones: list[Milestone] = field(default_factory=list)
+    phases: list[Phase] = field(default_factory=list)
+    requirements: list[Requirement] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    exists: bool = True
+
+
+@dataclass(slots=True)
+class Config:
+    path: str = paths.CONFIG
+    text: str = ""
+    settings: Settings = field(default_factory=Settings)
+    findings: list[Finding] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Plan:
+    backlog: Backlog
+    roadmap: Roadmap
+    config: Config
+
+    @property
+    def tasks(self) -> list[Task]:
+        return self.backlog.tasks
+
+    @property
+    def settings(self) -> Settings:
+        return self.config.settings

@@ -1,0 +1,84 @@
+"""The values of kelix.toml, with their defaults. `config.py` reads the file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from kelix_action.plan import paths
+
+
+@dataclass(slots=True)
+class AgentSettings:
+    adapter: str = "kiro"
+    command: str = ""
+    model: str = ""
+    args: tuple[str, ...] = ()
+    kiro_args: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
+    mock_dir: str = ""
+    timeout_seconds: float = 1800
+    inactivity_timeout_seconds: float = 300
+    # Dollars per million tokens, for agents that report tokens and no cost.
+    input_price: float = 0
+    output_price: float = 0
+
+
+@dataclass(slots=True)
+class LoopSettings:
+    max_iterations: int = 25
+    max_attempts: int = 3
+    circuit_breaker_threshold: int = 5
+    # Unset means 25 on GitHub, and no daily limit for a run that a person starts.
+    max_iterations_per_day: int | None = None
+    max_cost_per_day: float | None = None
+    plan_file: str = paths.BACKLOG
+    prompt_file: str = ""
+    diagnose_transcript_chars: int = 50_000
+    diagnose_default_runs: int = 3
+
+
+@dataclass(slots=True)
+class VerifySettings:
+    commands: tuple[str, ...] = ()
+    setup: tuple[str, ...] = ()
+    # Unset means the defaults for the common languages.
+    setup_inputs: tuple[str, ...] | None = None
+    test_paths: tuple[str, ...] | None = None
+    env: tuple[str, ...] = ()
+    timeout_seconds: float = 600
+
+
+@dataclass(slots=True)
+class MemorySettings:
+    enabled: bool = True
+    state_max_chars: int = 1200
+    phase_context_max_chars: int = 8000
+    digest_max_chars: int = 4000
+    project_max_chars: int = 4000
+    skills_max_chars: int = 6000
+
+
+@dataclass(slots=True)
+class AutonomySettings:
+    level: str = "normal"
+
+
+@dataclass(slots=True)
+class GitSettings:
+    branch_prefix: str = "kelix/"
+
+
+@dataclass(slots=True)
+class LintSettings:
+    disable: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class Settings:
+    agent: AgentSettings = field(default_factory=AgentSettings)
+    loop: LoopSettings = field(default_factory=LoopSettings)
+    verify: VerifySettings = field(default_factory=VerifySettings)
+    memory: MemorySettings = field(default_factory=MemorySettings)
+    autonomy: AutonomySettings = field(default_factory=AutonomySettings)
+    git: GitSettings = field(default_factory=GitSettings)
+    lint: LintSettings = field(default_factory=LintSettings)

@@ -1,0 +1,1 @@
+"""Making and improving plans: interviews, drafts, plan.yaml, importers, diagnosis."""

@@ -1,0 +1,1 @@
+"""Git, files, subprocesses and agent programs."""

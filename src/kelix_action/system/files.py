@@ -1,0 +1,114 @@
+"""Plan files, from the disk or from a commit."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from kelix_action.errors import KelixError
+from kelix_action.plan import paths
+from kelix_action.plan.backlog import read_backlog
+from kelix_action.plan.config import read_config
+from kelix_action.plan.model import MAX_FILE_BYTES, Backlog, Config, Plan, Roadmap
+from kelix_action.plan.roadmap import read_roadmap
+
+if TYPE_CHECKING:
+    from kelix_action.system.git import Git
+
+
+class Files(Protocol):
+    """Paths are relative to the repository's root, with forward slashes."""
+
+    def size(self, path: str) -> int | None: ...
+
+    def read(self, path: str) -> bytes | None: ...
+
+    def under(self, folder: str) -> list[str]: ...
+
+
+class DiskFiles:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def size(self, path: str) -> int | None:
+        file = self.root / path
+        return file.stat().st_size if file.is_file() else None
+
+    def read(self, path: str) -> bytes | None:
+        file = self.root / path
+        return file.read_bytes() if file.is_file() else None
+
+    def under(self, folder: str) -> list[str]:
+        found = (self.root / folder).rglob("*")
+        return sorted(file.relative_to(self.root).as_posix() for file in found if file.is_file())
+
+
+class CommitFiles:
+    def __init__(self, git: Git, commit: str) -> None:
+        self.git = git
+        self.commit = commit
+
+    def size(self, path: str) -> int | None:
+        return self.git.size(f"{self.commit}:{path}")
+
+    def read(self, path: str) -> bytes | None:
+        return self.git.read(f"{self.commit}:{path}")
+
+    def under(self, folder: str) -> list[str]:
+        if self.size(folder) is None:
+            return []
+        return self.git.names("ls-tree", "-r", "-z", "--name-only", self.commit, "--", folder)
+
+
+def find_root(start: Path) -> Path:
+    """The nearest folder, at or above `start`, that holds a plan or a repository."""
+    start = start.resolve()
+    if not start.is_dir():
+        raise KelixError(f"{start} is not a folder", "pass the repository with --path")
+    marks = (paths.PLAN_DIR, ".git")
+    return next((up for up in (start, *start.parents) if any((up / mark).exists() for mark in marks)), start)
+
+
+def read_text(files: Files, path: str, limit: int = MAX_FILE_BYTES) -> str | None:
+    """The file with its line endings and byte order mark, so that it can be written back unchanged."""
+    if (files.size(path) or 0) > limit:
+        raise KelixError(f"{path} is larger than the limit of {limit // 2**20} MiB", "split or shorten it")
+    data = files.read(path)
+    if data is None:
+        return None
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise KelixError(f"{path}:{line} is not UTF-8 text", "save the file as UTF-8") from None
+
+
+def write_text(file: Path, text: str) -> None:
+    """Replace `file` in one step, so that a kill never leaves half of it."""
+    file = file.resolve()
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f".{file.name}.{os.getpid()}.tmp")
+    draft.write_bytes(text.encode())
+    if file.exists():
+        draft.chmod(file.stat().st_mode)
+    draft.replace(file)
+
+
+def load_config(files: Files) -> Config:
+    for path in (paths.CONFIG, paths.ROOT_CONFIG):
+        if (text := read_text(files, path)) is not None:
+            return read_config(text, path)
+    return Config()
+
+
+def load_plan(files: Files) -> Plan:
+    """What cannot be understood becomes findings; only a file that cannot be read at all raises."""
+    config = load_config(files)
+    path = config.settings.loop.plan_file
+    backlog, roadmap = read_text(files, path), read_text(files, paths.ROADMAP)
+    return Plan(
+        Backlog(path, exists=False) if backlog is None else read_backlog(backlog, path),
+        Roadmap(exists=False) if roadmap is None else read_roadmap(roadmap),
+        config,
+    )
