@@ -81,7 +81,9 @@ class Git:
     def tree(self, commit: str) -> str:
         tree = self.resolve(f"{commit}^{{tree}}")
         if tree is None:
-            raise GitError(f"commit {commit} is not in this clone", "fetch it, with `fetch-depth: 0` on GitHub")
+            raise GitError(
+                f"commit {commit} is not in this clone", "fetch it, with `fetch-depth: 0` on GitHub"
+            )
         return tree
 
     def is_ancestor(self, old: str, new: str) -> bool:
@@ -96,7 +98,9 @@ class Git:
             # A missing name is echoed back, line breaks and all.
             line = answers.readline()
             if not line:
-                raise GitError(f"git cannot read {self.root}", "run `git status` there, with git 2.38 or newer")
+                raise GitError(
+                    f"git cannot read {self.root}", "run `git status` there, with git 2.38 or newer"
+                )
             if "\n" in name and line == os.fsencode(name.partition("\n")[0] + "\n"):
                 line = b"".join(answers.readline() for _ in range(name.count("\n")))
             header = os.fsdecode(line).split()

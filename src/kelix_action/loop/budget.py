@@ -1,0 +1,58 @@
+"""The reasons for which the loop may start nothing. All come from the ledger, so they outlive a process."""
+
+from __future__ import annotations
+
+from kelix_action.loop.snapshot import Snapshot
+from kelix_action.plan import paths
+from kelix_action.plan.ledger import timestamp
+
+DAY_SECONDS = 24 * 3600
+CALLS_PER_DAY_ON_GITHUB = 25
+
+_REMEDIES = {
+    "closed": "reopen it to go on, or `resume` to discard that work",
+    "conflict": "resolve it by merging either branch into the other, or `resume --discard` that work",
+}
+
+
+def why_paused(snapshot: Snapshot) -> str:
+    if snapshot.files.size(paths.STOP) is not None:
+        return f"paused: {paths.STOP} exists; delete it to go on"
+    if pause := snapshot.history.pause:
+        reason = pause.get("reason") or f"stopped by {pause['by']}"
+        return f"paused: {reason}; {_REMEDIES.get(pause['cause'], '`resume` goes on')}"
+    return ""
+
+
+def is_breaker_open(snapshot: Snapshot) -> bool:
+    return snapshot.history.failures_in_a_row >= snapshot.live.settings.loop.circuit_breaker_threshold
+
+
+def calls_left_today(snapshot: Snapshot, on_github: bool) -> int | None:
+    """A day is the last 24 hours. None means no limit."""
+    limit = snapshot.live.settings.loop.max_iterations_per_day
+    if limit is None and on_github:
+        limit = CALLS_PER_DAY_ON_GITHUB
+    return None if limit is None else max(0, limit - snapshot.history.spend(timestamp(-DAY_SECONDS)).calls)
+
+
+def why_overspent(snapshot: Snapshot, on_github: bool) -> str:
+    today = snapshot.history.spend(timestamp(-DAY_SECONDS))
+    if calls_left_today(snapshot, on_github) == 0:
+        return (
+            f"{today.calls} agent calls in 24 hours reach `[loop] max_iterations_per_day`; wait, or raise it"
+        )
+    limit = snapshot.live.settings.loop.max_cost_per_day
+    if limit is not None and today.cost >= limit:
+        return f"${today.cost:.2f} in 24 hours reaches `[loop] max_cost_per_day`; wait, or raise it"
+    return ""
+
+
+def why_stopped(snapshot: Snapshot, on_github: bool) -> str:
+    """Why no agent may be called for a task now, or ""."""
+    if paused := why_paused(snapshot):
+        return paused
+    if is_breaker_open(snapshot):
+        count = snapshot.history.failures_in_a_row
+        return f"the circuit breaker is open after {count} failures in a row; fix the cause, then `resume`"
+    return why_overspent(snapshot, on_github)

@@ -1,0 +1,127 @@
+"""Everything that one decision is based on: the owner's side, the ledger and the work branch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from kelix_action.loop import messages
+from kelix_action.plan import ledger, paths
+from kelix_action.plan.history import History
+from kelix_action.plan.ledger import Entry
+from kelix_action.plan.model import DONE, Plan, Task
+from kelix_action.plan.replay import EDITS, brief, replay
+from kelix_action.system.files import Files
+from kelix_action.system.git import Git
+
+LEDGER_FILE = "ledger.jsonl"
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """The work branch as the ledger records it: the owner's commit, the last code commit, the state commit."""
+
+    base: str
+    code: str
+    tip: str
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    """The unmerged work on the owner's tip or, when that conflicts, still on its old base."""
+
+    commit: str
+    base: str
+    conflict: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    git: Git
+    files: Files
+    owner: Plan
+    owner_commit: str
+    refs: dict[str, str | None]  # as they were read, for compare-and-swap
+    heads: list[str]  # ledger commits: two if the local ledger and origin's have diverged
+    data: bytes  # the first head's file
+    recorded: list[Entry]  # its entries
+    layouts: list[Layout]
+    pushed: list[str]  # tips of the work branch with people's commits that are not taken in yet
+    merged: set[str]  # ids that are, or once were, in the owner's copy of the ledger
+    reverted: set[str]  # those of them that have left it again
+    copied: list[Entry]  # recorded elsewhere only: in the other head, or in the owner's copy
+    pending: list[Entry] = field(default_factory=list)  # decided or noticed, and not recorded yet
+    rebuilt: list[Code] = field(default_factory=list)  # a cache that extended snapshots share
+
+    def extended(self, entries: list[Entry]) -> Snapshot:
+        return replace(self, pending=self.pending + entries) if entries else self
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.recorded + self.copied + self.pending)
+
+    @cached_property
+    def outstanding(self) -> list[Entry]:
+        """The entries that the owner has neither merged nor discarded."""
+        gone = self.merged | self.history.discarded
+        return [item for item in self.history.entries if item["id"] not in gone]
+
+    @cached_property
+    def live(self) -> Plan:
+        """The owner's plan with the runner's unmerged changes on top."""
+        edits = [item for item in self.outstanding if item["type"] in EDITS]
+        return replace(self.owner, backlog=replay(self.owner.backlog, edits)) if edits else self.owner
+
+    @cached_property
+    def unmerged(self) -> list[Entry]:
+        return [item for item in self.outstanding if item.get("outcome") == ledger.VERIFIED]
+
+    @property
+    def has_code(self) -> bool:
+        return bool(self.unmerged) or any(item["type"] == "intake" for item in self.outstanding)
+
+    @property
+    def has_news(self) -> bool:
+        """Whether merging the work branch would change more than the runner's own records."""
+        return self.has_code or self.live.backlog.text != self.owner.backlog.text
+
+    @property
+    def work_branch(self) -> str:
+        return f"{self.owner.settings.git.branch_prefix}work"
+
+    @property
+    def ledger_branch(self) -> str:
+        return f"{self.owner.settings.git.branch_prefix}ledger"
+
+    @property
+    def work_tip(self) -> str | None:
+        return self.layouts[0].tip if self.layouts else None
+
+    @property
+    def state_paths(self) -> tuple[str, ...]:
+        return (self.owner.backlog.path, paths.STATE, paths.RETROSPECTIVE, paths.LEDGER_COPY)
+
+    @cached_property
+    def commits(self) -> dict[str, str]:
+        """Where each unmerged receipt's work now is: a rebuild gives it a new commit."""
+        found = {item["id"]: item["commit"] for item in self.unmerged}
+        if found and self.layouts:
+            for commit, _, message in self.log([self.layouts[0].code], [self.layouts[0].base]):
+                if (name := messages.trailer(message, messages.ENTRY)) in found:
+                    found[name] = commit
+        return found
+
+    def log(self, tips: list[str], without: list[str]) -> list[tuple[str, list[str], str]]:
+        """Commits with their parents and messages, oldest first."""
+        options = ("-z", "--topo-order", "--reverse", "--no-show-signature", "--format=%H %P%n%B")
+        records = (
+            item.partition("\n") for item in self.git.names("log", *options, *tips, "--not", *without, "--")
+        )
+        return [(ids.split()[0], ids.split()[1:], message) for ids, _, message in records]
+
+    def evidence(self, task: Task) -> str | None:
+        if task.status != DONE:
+            return None
+        receipt = self.history.receipts.get(task.id)
+        earned = receipt and self.history.starts[receipt["start"]]["brief"] == brief(task)
+        return str(receipt["evidence"]) if receipt and earned else ledger.BY_OWNER

@@ -1,0 +1,111 @@
+"""What people can tell the loop, from a terminal or from GitHub. Each returns entries, or refuses."""
+
+from __future__ import annotations
+
+from difflib import get_close_matches
+
+from kelix_action.errors import WorkFailed
+from kelix_action.loop.messages import one_line
+from kelix_action.loop.snapshot import Snapshot
+from kelix_action.plan.ledger import Entry, entry
+from kelix_action.plan.lint import lint
+from kelix_action.plan.model import BLOCKED, DONE, ERROR, READY, Finding, Plan, Task
+from kelix_action.plan.replay import addition, change, terms
+
+STOP, CLOSED = "stop", "closed"  # causes of a pause
+
+
+class LintFailed(WorkFailed):
+    def __init__(self, cause: str, findings: list[Finding]) -> None:
+        listed = "".join(
+            f"\n  {item.file}:{item.line}: {item.rule}: {item.message}; {item.fix}" for item in findings
+        )
+        super().__init__(cause + listed)
+        self.findings = findings
+
+
+def find_task(plan: Plan, task_id: str) -> Task:
+    if task := plan.backlog.by_id.get(task_id):
+        return task
+    by_upper = {name.upper(): name for name in plan.backlog.by_id}
+    near = get_close_matches(task_id.upper(), by_upper, n=1)
+    hint = f"did you mean {by_upper[near[0]]}?" if near else "`kelix status` lists the tasks"
+    raise WorkFailed(f"there is no task {one_line(task_id, 80)}", hint)
+
+
+def promote(snapshot: Snapshot, *task_ids: str, by: str) -> list[Entry]:
+    """Several tasks are linted as ready together, so that one may depend on another."""
+    tasks = [find_task(snapshot.live, task_id) for task_id in dict.fromkeys(task_ids)]
+    for task in tasks:
+        if task.status == DONE:
+            raise WorkFailed(f"{task.id} is already done", "reopen it first, or add a new task")
+    entries = [change(task, by, status=READY, diagnosis="") for task in tasks if task.status != READY]
+    _require_clean(snapshot.extended(entries), set(task_ids))
+    return entries
+
+
+def set_status(snapshot: Snapshot, task_id: str, status: str, reason: str = "", *, by: str) -> list[Entry]:
+    task = find_task(snapshot.live, task_id)
+    if status == READY:
+        return promote(snapshot, task_id, by=by)
+    diagnosis = one_line(reason or f"blocked by {by}") if status == BLOCKED else ""
+    return [] if task.status == status else [change(task, by, status=status, diagnosis=diagnosis)]
+
+
+def add_task(snapshot: Snapshot, task: Task, *, by: str) -> list[Entry]:
+    if task.id in snapshot.live.backlog.by_id:
+        raise WorkFailed(f"there is already a task {task.id}", "choose another id")
+    entries = [addition(task, by)]
+    if task.status == READY:
+        _require_clean(snapshot.extended(entries), {task.id})
+    return entries
+
+
+def approve(snapshot: Snapshot, task_id: str, *, by: str) -> list[Entry]:
+    """The held commit becomes the task's next attempt, which must still pass the guards and be green."""
+    task = find_task(snapshot.live, task_id)
+    held = snapshot.history.held.get(task.id)
+    if held is None or task.status == DONE:
+        raise WorkFailed(f"{task.id} has no held work", "`kelix status` lists the work that is held")
+    approval = entry("approval", task=task.id, commit=held["commit"], terms=terms(task), approved=by)
+    return [approval] + [change(task, by, status=READY, diagnosis="")] * (task.status != READY)
+
+
+def stop(snapshot: Snapshot, cause: str = STOP, reason: str = "", *, by: str) -> list[Entry]:
+    if cause in snapshot.history.pauses:
+        return []
+    default = "the pull request was closed unmerged" if cause == CLOSED else f"stopped by {by}"
+    return [entry("pause", cause=cause, reason=one_line(reason) or default, by=by)]
+
+
+def reopen(snapshot: Snapshot, *, by: str) -> list[Entry]:
+    return [entry("resume", cause=CLOSED, by=by)] if CLOSED in snapshot.history.pauses else []
+
+
+def resume(snapshot: Snapshot, discard: bool = False, *, by: str) -> list[Entry]:
+    """Ends every pause and resets the breaker. After a closed pull request, it discards that work."""
+    history = snapshot.history
+    entries = _discard(snapshot, by) if discard or CLOSED in history.pauses else []
+    if entries or history.pauses or history.failures_in_a_row:
+        entries.append(entry("resume", by=by))
+    return entries
+
+
+def _discard(snapshot: Snapshot, by: str) -> list[Entry]:
+    if not snapshot.has_code:
+        return []
+    people = [item for item in snapshot.outstanding if item["type"] == "intake"]
+    entries = [entry("discard", entries=[item["id"] for item in snapshot.unmerged + people], by=by)]
+    for name, commit in {item["task"]: item["commit"] for item in snapshot.unmerged}.items():
+        task, owners = snapshot.live.backlog.by_id.get(name), snapshot.owner.backlog.by_id.get(name)
+        if task and task.status == DONE and not (owners and owners.status == DONE):
+            diagnosis = f"its work ({commit[:12]}) was discarded by {by}; promote it to have it done again"
+            entries.append(change(task, by, status=BLOCKED, diagnosis=diagnosis))
+    return entries
+
+
+def _require_clean(snapshot: Snapshot, task_ids: set[str]) -> None:
+    findings = [item for item in lint(snapshot.live) if item.task in task_ids and item.severity == ERROR]
+    if findings:
+        names = ", ".join(dict.fromkeys(str(item.task) for item in findings))
+        raise LintFailed(f"{names} cannot be promoted until this is fixed:", findings)

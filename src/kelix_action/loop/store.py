@@ -1,0 +1,196 @@
+"""The ledger and the work branch: read together, and written together by compare-and-swap."""
+
+from __future__ import annotations
+
+import random
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from kelix_action.errors import KelixError
+from kelix_action.loop import messages, work
+from kelix_action.loop.reading import Reader
+from kelix_action.loop.snapshot import LEDGER_FILE, Layout, Snapshot
+from kelix_action.loop.state_files import state_files
+from kelix_action.plan import paths
+from kelix_action.plan.ledger import Entry, write_entries
+from kelix_action.plan.replay import EDITS
+from kelix_action.plan.settings import GitSettings
+from kelix_action.system import objects, refs
+from kelix_action.system.files import CommitFiles, DiskFiles, Files, load_config
+from kelix_action.system.git import Git
+from kelix_action.system.refs import Remote
+
+__all__ = ["Remote", "Snapshot", "Store"]
+
+MAX_RACES = 40
+_MOVES_THE_WORK = (*EDITS, "discard", "intake")
+
+
+class Store:
+    """With a `remote`, loading fetches and updating pushes.
+
+    The owner's plan is origin's `owner_branch` if one is given, and local branches then play no part.
+    Otherwise it is the files on disk, over HEAD.
+    """
+
+    def __init__(self, git: Git, remote: Remote | None = None, owner_branch: str | None = None) -> None:
+        self.git = git
+        self.remote = remote
+        self.owner_branch = owner_branch
+        self._reader = Reader(git)
+        self._prefix = GitSettings().branch_prefix
+
+    def load(self) -> Snapshot:
+        if self.remote:
+            self._fetch(self.remote)
+        files, commit = self._owners_side()
+        return self._reader.read(files, commit, with_local=self.owner_branch is None)
+
+    def preview(self, snapshot: Snapshot, entries: list[Entry]) -> Snapshot:
+        return snapshot.extended(entries)
+
+    def update(
+        self,
+        decide: Callable[[Snapshot], list[Entry]],
+        snapshot: Snapshot | None = None,
+        *,
+        refresh: bool = False,
+    ) -> Snapshot:
+        """Record what `decide` returns, asking it again after a lost race. If nothing changes, nothing is written.
+
+        `refresh` also brings the work branch's base and STATE.md up to date for their own sake.
+        """
+        snapshot = snapshot or self.load()
+        for race in range(MAX_RACES):
+            mend = work.needs_mending(snapshot)
+            decided = snapshot.extended(decide(snapshot))
+            if mend or work.CONFLICT in snapshot.history.pauses:
+                decided = decided.extended(work.conflict_entries(decided))
+                mend = mend or not work.current_code(decided).conflict
+            written = self._write(decided, mend or (refresh and _is_outdated(decided)))
+            if self._publish(snapshot, written):
+                return self._published(snapshot, written)
+            time.sleep(random.uniform(0, min(1.0, 0.02 * 2**race)))
+            snapshot = self.load()
+            # A push can succeed and still report failure.
+            if decided.pending and decided.pending[-1] in snapshot.recorded[-1000:]:
+                return snapshot
+        raise KelixError(f"{snapshot.ledger_branch} keeps moving", "run fewer jobs at once, and try again")
+
+    def _owners_side(self) -> tuple[Files, str]:
+        if self.owner_branch is None:
+            return DiskFiles(self.git.root), self.git.resolve("HEAD") or ""
+        commit = self.git.resolve(refs.tracking(self.owner_branch))
+        if commit is None:
+            raise KelixError(
+                f"origin/{self.owner_branch} is not in this clone", "check out with `fetch-depth: 0`"
+            )
+        return CommitFiles(self.git, commit), commit
+
+    def _fetch(self, remote: Remote) -> None:
+        # The branches' names are in the configuration, which may only arrive with this fetch.
+        for _ in range(2):
+            guess = self._prefix
+            owners = [self.owner_branch] if self.owner_branch else []
+            remote.fetch(self.git, [*owners, f"{guess}ledger*", f"{guess}work*"])
+            self._prefix = load_config(self._owners_side()[0]).settings.git.branch_prefix
+            if self._prefix == guess:
+                return
+
+    def _write(self, snapshot: Snapshot, mend: bool) -> Snapshot:
+        """Make the new commits, and return the snapshot that publishing them will give."""
+        entries = snapshot.copied + snapshot.pending
+        moves_work = mend or any(_moves_the_work(item) for item in snapshot.pending)
+        if not (snapshot.pending or moves_work or len(snapshot.heads) > 1):
+            return snapshot
+        if not snapshot.owner_commit:
+            raise KelixError("this repository has no commit yet", "commit the project's files first")
+        data = snapshot.data + write_entries(entries)
+        copy = objects.write_blob(self.git, data)
+        layout = snapshot.layouts[0] if snapshot.layouts and not moves_work else _write_work(snapshot, copy)
+        kept = [item["commit"] for item in snapshot.pending if item["type"] == "receipt" and "commit" in item]
+        parents = list(dict.fromkeys([*snapshot.heads, layout.tip, *snapshot.pushed, *kept]))
+        kinds = ", ".join(dict.fromkeys(item["type"] for item in entries)) or "the work branch"
+        trailers = {messages.BASE: layout.base, messages.CODE: layout.code, messages.WORK: layout.tip}
+        head = objects.write_commit(
+            self.git,
+            parents,
+            messages.with_trailers(f"Record {kinds}", trailers),
+            tree=objects.write_tree(self.git, LEDGER_FILE, copy),
+        )
+        recorded = snapshot.recorded + entries
+        fresh = replace(snapshot, copied=[], pending=[], pushed=[], rebuilt=[])
+        return replace(fresh, heads=[head], data=data, recorded=recorded, layouts=[layout])
+
+    def _moves(
+        self, before: Snapshot, after: Snapshot, place: Callable[[str], str]
+    ) -> dict[str, tuple[str | None, str]]:
+        if not after.heads or after.work_tip is None:
+            return {}
+        wanted = {after.ledger_branch: after.heads[0]}
+        is_behind = before.refs[place(after.ledger_branch)] not in before.heads
+        # A work branch that was merged and deleted stays deleted until there is more to say.
+        if after.work_tip != before.work_tip or after.has_news or is_behind:
+            wanted[after.work_branch] = after.work_tip
+        found = {branch: before.refs[place(branch)] for branch in wanted}
+        return {branch: (found[branch], new) for branch, new in wanted.items() if found[branch] != new}
+
+    def _publish(self, before: Snapshot, after: Snapshot) -> bool:
+        here = self._moves(before, after, refs.local) if self.owner_branch is None else {}
+        for branch in here:
+            if refs.is_checked_out(self.git, branch):
+                raise KelixError(
+                    f"{branch} is checked out, and the runner must move it", "switch to your own branch"
+                )
+        if self.remote and (there := self._moves(before, after, refs.tracking)):
+            if refusal := self.remote.push(
+                self.git, {refs.local(name): move for name, move in there.items()}
+            ):
+                self._fetch(self.remote)
+                now = {name: self.git.resolve(refs.tracking(name)) for name in there}
+                if any(now[name] != old for name, (old, _) in there.items()) or "lock" in refusal:
+                    return False
+                raise KelixError(
+                    f"origin refused the push of {' and '.join(there)}: {refusal}",
+                    "give the token `contents: write`, and exempt those branches from protection rules",
+                )
+            # A single-branch clone does not track these by itself.
+            for name, (_, new) in there.items():
+                if self.git.resolve(refs.tracking(name)) != new:
+                    self.git.run("update-ref", refs.tracking(name), new)
+        return not here or refs.move(self.git, {refs.local(name): move for name, move in here.items()})
+
+    def _published(self, before: Snapshot, after: Snapshot) -> Snapshot:
+        places = [refs.local] * (self.owner_branch is None) + [refs.tracking] * (self.remote is not None)
+        moved = {
+            place(name): new
+            for place in places
+            for name, (_, new) in self._moves(before, after, place).items()
+        }
+        return replace(after, refs=after.refs | moved) if moved else after
+
+
+def _moves_the_work(item: Entry) -> bool:
+    return item["type"] in _MOVES_THE_WORK or (item["type"] in ("start", "receipt") and "task" in item)
+
+
+def _is_outdated(snapshot: Snapshot) -> bool:
+    wanted = state_files(snapshot).items()
+    holders = [] if snapshot.has_news else [snapshot.owner_commit]
+    holders += [layout.tip for layout in snapshot.layouts if layout.base == snapshot.owner_commit]
+    return not any(
+        all(snapshot.git.read(f"{tip}:{path}") == text for path, text in wanted) for tip in holders
+    )
+
+
+def _write_work(snapshot: Snapshot, ledger_copy: objects.Blob) -> Layout:
+    code = work.code_with_new_work(snapshot)
+    entries = snapshot.history.entries
+    message = messages.with_trailers(
+        "Update the plan's state", {messages.STATE: entries[-1]["id"] if entries else "-"}
+    )
+    files: dict[str, objects.Content] = {**state_files(snapshot), paths.LEDGER_COPY: ledger_copy}
+    return Layout(
+        code.base, code.commit, objects.write_commit(snapshot.git, [code.commit], message, files=files)
+    )

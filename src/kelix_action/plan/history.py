@@ -1,0 +1,131 @@
+"""What the ledger's entries add up to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from kelix_action.plan import ledger
+from kelix_action.plan.ledger import Entry
+from kelix_action.plan.model import BLOCKED, DONE, Task
+from kelix_action.plan.replay import brief
+
+FAILURES = (ledger.FAILED, ledger.UNPROVEN, ledger.HELD)
+
+
+@dataclass(slots=True)
+class Spend:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0.0
+
+
+class History:
+    """Tables by task id, except where noted. Entries of unknown types are kept and ignored."""
+
+    def __init__(self, entries: list[Entry]) -> None:
+        self.entries = entries
+        self.starts: dict[str, Entry] = {}  # by id
+        self.claims: dict[str, Entry] = {}  # the starts that have no receipt yet, by id
+        self.outcomes: list[Entry] = []  # every receipt
+        self.receipts: dict[str, Entry] = {}  # the receipt that made a task done
+        self.held: dict[str, Entry] = {}
+        self.kept: dict[str, Entry] = {}  # a commit to verify in place of an agent call
+        self.pauses: dict[str, Entry] = {}  # by cause
+        self.steering: dict[str, Entry] = {}  # by key
+        self.discarded: set[str] = set()  # entry ids
+        self.failures_in_a_row = 0
+        self._failures: dict[str, list[Entry]] = {}
+        self._last_failure: dict[str, Entry] = {}
+        for item in entries:
+            if handler := _HANDLERS.get(item["type"]):
+                handler(self, item)
+
+    @property
+    def pause(self) -> Entry | None:
+        return next(reversed(self.pauses.values()), None)
+
+    def attempts(self, task: Task) -> list[Entry]:
+        """The failures that count against `task`: rewording or unblocking it starts afresh."""
+        failures = self._failures.get(task.id, [])
+        return [item for item in failures if self.starts[item["start"]]["brief"] == brief(task)]
+
+    def last_failure(self, task: Task) -> Entry | None:
+        return self._last_failure.get(task.id)
+
+    def spend(self, since: str = "") -> Spend:
+        total = Spend(sum(item["at"] >= since and "kept" not in item for item in self.starts.values()))
+        for item in self.outcomes:
+            if item["at"] >= since:
+                total.input_tokens += item.get("input_tokens", 0)
+                total.output_tokens += item.get("output_tokens", 0)
+                total.cost += item.get("cost", 0)
+        return total
+
+    def _start(self, item: Entry) -> None:
+        self.starts[item["id"]] = self.claims[item["id"]] = item
+
+    def _receipt(self, item: Entry) -> None:
+        self.claims.pop(item["start"], None)
+        self.outcomes.append(item)
+        outcome, task = item["outcome"], item.get("task")
+        if outcome == ledger.VERIFIED:
+            self.failures_in_a_row = 0
+        elif outcome in FAILURES and not item.get("excused"):
+            self.failures_in_a_row += 1
+        if task is not None and outcome != ledger.ABORTED:
+            self._task_outcome(task, item)
+
+    def _task_outcome(self, task: str, item: Entry) -> None:
+        outcome = item["outcome"]
+        self.kept.pop(task, None)
+        if outcome == ledger.DEFERRED:
+            self.kept[task] = item
+        elif outcome == ledger.VERIFIED:
+            self.receipts[task] = item
+            for table in (self.held, self._failures, self._last_failure):
+                table.pop(task, None)
+        else:
+            self._last_failure[task] = item
+            if outcome == ledger.HELD:
+                self.held[task] = item
+            if outcome in FAILURES and not item.get("excused"):
+                self._failures.setdefault(task, []).append(item)
+
+    def _change(self, item: Entry) -> None:
+        old, new = item["fields"].get("status", ("", ""))
+        if old == DONE:
+            self.receipts.pop(item["task"], None)
+        if BLOCKED in (old, new):
+            self._failures.pop(item["task"], None)
+
+    def _approval(self, item: Entry) -> None:
+        self.kept[item["task"]] = item
+
+    def _pause(self, item: Entry) -> None:
+        self.pauses[item["cause"]] = item
+
+    def _resume(self, item: Entry) -> None:
+        if "cause" in item:
+            self.pauses.pop(item["cause"], None)
+        else:
+            self.pauses.clear()
+            self.failures_in_a_row = 0
+
+    def _discard(self, item: Entry) -> None:
+        self.discarded.update(item["entries"])
+
+    def _steering(self, item: Entry) -> None:
+        self.steering[item["key"]] = item
+
+
+_HANDLERS = {
+    "start": History._start,
+    "receipt": History._receipt,
+    "change": History._change,
+    "approval": History._approval,
+    "pause": History._pause,
+    "resume": History._resume,
+    "discard": History._discard,
+    "steering": History._steering,
+}

@@ -1,0 +1,124 @@
+"""A throw-away clone in which untrusted programs run."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import stat
+from collections.abc import Iterable
+from pathlib import Path
+
+from kelix_action.system import objects
+from kelix_action.system.git import Git, GitError
+from kelix_action.system.process import hand_over
+from kelix_action.system.refs import common_dir
+
+# Never part of a patch, even where a project forgot to ignore them.
+_LITTER = (
+    *(
+        "__pycache__/",
+        "*.pyc",
+        ".pytest_cache/",
+        ".mypy_cache/",
+        ".ruff_cache/",
+        ".hypothesis/",
+        "*.egg-info/",
+    ),
+    *("node_modules/", ".venv/", ".coverage", ".DS_Store", ".aider*", "/target/debug/", "/target/release/"),
+    *(
+        "/target/tmp/",
+        "/target/CACHEDIR.TAG",
+        "/target/.rust*_info.json",
+        "/target/.rustdoc_fingerprint.json",
+    ),
+)
+
+
+class Scratch:
+    """`path` has a `.git` of its own, with no remote, that is remade for each checkout and never read.
+
+    We work through a second git folder beside it, so hooks, filters and index flags that a program
+    plants have no effect. Both borrow the source's objects.
+    """
+
+    def __init__(self, source: Git, folder: Path) -> None:
+        self.path = folder / "tree"
+        self._source = common_dir(source).resolve()
+        self._private = folder / "git"
+        self.path.mkdir(parents=True)
+        self.git = Git(folder, {"GIT_DIR": str(self._private), "GIT_WORK_TREE": str(self.path)})
+
+    def check_out(self, commit: str, keep: Iterable[str] = ()) -> None:
+        """Make the tree exactly `commit`, apart from the untracked paths in `keep`."""
+        if not self._private.exists():
+            self._make_repository(self._private, commit)
+            self._reset(commit)
+        else:
+            try:
+                remove(self.path / ".git")
+                self._reset(commit)
+                spared = [f"--exclude=/{_escape(path)}" for path in keep]
+                self.git.run("-C", str(self.path), "clean", "-ffdxq", *spared)
+            except (GitError, OSError):
+                # A program can leave what git cannot undo, such as a folder that nobody may write to.
+                remove(self.path)
+                self.path.mkdir()
+                (self._private / "index").unlink(missing_ok=True)
+                self._reset(commit)
+        self._make_repository(self.path / ".git", commit)
+        shutil.copy2(self._private / "index", self.path / ".git" / "index")
+        hand_over(self.path)
+
+    def snapshot(self, even_if_ignored: Iterable[str] = ()) -> str:
+        """The tree as it is now, committed or not, without ignored files."""
+        self.git.run("-C", str(self.path), "add", "--all")
+        if present := [path for path in even_if_ignored if (self.path / path).is_file()]:
+            self.git.run("-C", str(self.path), "add", "--force", "--", *present)
+        return self.git.run("write-tree")
+
+    def untracked(self) -> list[str]:
+        found = self.git.names("-C", str(self.path), "ls-files", "-z", "--others", "--directory")
+        return [path.rstrip("/") for path in found]
+
+    def _reset(self, commit: str) -> None:
+        self.git.run("read-tree", "--reset", "-u", commit)
+
+    def _make_repository(self, folder: Path, commit: str) -> None:
+        sha256 = len(commit) == 64
+        config = (
+            f"[core]\nrepositoryformatversion = {int(sha256)}\nautocrlf = false\nsafecrlf = false\n"
+            f"splitIndex = false\nsparseCheckout = false\nexcludesFile = {os.devnull}\n[gc]\nauto = 0\n"
+            f"[user]\nname = {objects.NAME}\nemail = {objects.EMAIL}\n[commit]\ngpgSign = false\n"
+        )
+        files = {
+            "HEAD": "ref: refs/heads/task\n",
+            "refs/heads/task": f"{commit}\n",
+            "objects/info/alternates": f"{self._source / 'objects'}\n",
+            "info/exclude": "\n".join(_LITTER) + "\n",
+            "config": config + "[extensions]\nobjectFormat = sha256\n" * sha256,
+        }
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(os.fsencode(text))
+        (folder / "hooks").mkdir()
+        if (self._source / "shallow").exists():
+            shutil.copy(self._source / "shallow", folder)
+
+
+def remove(path: Path) -> None:
+    """Delete whatever is there, read-only folders included."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        path.chmod(stat.S_IRWXU)
+        for child in path.iterdir():
+            remove(child)
+        path.rmdir()
+
+
+def _escape(path: str) -> str:
+    return re.sub(r"([\\*?\[ ])", r"\\\1", path)
