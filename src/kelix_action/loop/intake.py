@@ -79,5 +79,6 @@ def _dead_claims(snapshot: Snapshot) -> list[Entry]:
     entries = []
     for claim in snapshot.history.claims.values():
         if claim["expires"] < now or has_died(snapshot.git, claim["run"]):
-            entries += receipts.failure(snapshot, claim, "the job ended without a result")
+            reason = "the job ended without a result"
+            entries += receipts.failure(snapshot, claim, reason, excused="task" not in claim)
     return entries

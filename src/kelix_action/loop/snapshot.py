@@ -19,7 +19,7 @@ LEDGER_FILE = "ledger.jsonl"
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """The work branch as the ledger records it: the owner's commit, the last code commit, the state commit."""
+    """The work branch as recorded: the owner's commit, the last code commit, and the state commit."""
 
     base: str
     code: str

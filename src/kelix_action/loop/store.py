@@ -56,10 +56,12 @@ class Store:
         snapshot: Snapshot | None = None,
         *,
         refresh: bool = False,
+        rewrite: bool = False,
     ) -> Snapshot:
-        """Record what `decide` returns, asking it again after a lost race. If nothing changes, nothing is written.
+        """Record what `decide` returns, asking it again after a lost race.
 
-        `refresh` also brings the work branch's base and STATE.md up to date for their own sake.
+        If nothing changes, nothing is written. `refresh` writes the state commit if STATE.md alone is out
+        of date, and `rewrite` writes it in any case.
         """
         snapshot = snapshot or self.load()
         for race in range(MAX_RACES):
@@ -68,7 +70,7 @@ class Store:
             if mend or work.CONFLICT in snapshot.history.pauses:
                 decided = decided.extended(work.conflict_entries(decided))
                 mend = mend or not work.current_code(decided).conflict
-            written = self._write(decided, mend or (refresh and _is_outdated(decided)))
+            written = self._write(decided, mend or rewrite or (refresh and _is_outdated(decided)))
             if self._publish(snapshot, written):
                 return self._published(snapshot, written)
             time.sleep(random.uniform(0, min(1.0, 0.02 * 2**race)))

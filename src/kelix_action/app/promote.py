@@ -1,0 +1,28 @@
+"""Promoting tasks from a terminal."""
+
+from __future__ import annotations
+
+from kelix_action.loop import steering
+from kelix_action.loop.pick import require_readable
+from kelix_action.loop.store import Store
+from kelix_action.plan.ledger import Entry
+from kelix_action.plan.replay import EDITS, replay
+from kelix_action.system.files import write_text
+
+
+def promote(store: Store, task_ids: list[str], by: str) -> list[str]:
+    """Edits the backlog on disk, or the ledger where that is what gives a task its status.
+
+    Returns the tasks that were not ready already.
+    """
+    snapshot = store.load()
+    require_readable(snapshot.live)
+    changes = steering.promote(snapshot, *task_ids, by=by)
+    steered = {item["task"] for item in snapshot.outstanding if item["type"] in EDITS and "task" in item}
+    on_disk: list[Entry] = [item for item in changes if item["task"] not in steered]
+    if in_ledger := [item["task"] for item in changes if item["task"] in steered]:
+        store.update(lambda now: steering.promote(now, *in_ledger, by=by), snapshot)
+    if on_disk:
+        backlog = snapshot.owner.backlog
+        write_text(store.git.root / backlog.path, replay(backlog, on_disk).text)
+    return [item["task"] for item in changes]

@@ -1,0 +1,122 @@
+"""Running the loop in this process, and saying what came of it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from kelix_action.errors import FAILED, INTERRUPTED, OK, KelixError
+from kelix_action.loop import budget
+from kelix_action.loop.messages import one_line
+from kelix_action.loop.pick import Request, require_runnable
+from kelix_action.loop.runner import Progress, Runner, Summary
+from kelix_action.loop.seats import DEFAULT_ROLE, load_fleet, solo
+from kelix_action.loop.snapshot import Snapshot
+from kelix_action.loop.store import Store
+from kelix_action.plan import ledger, paths
+from kelix_action.plan.coverage import coverage
+from kelix_action.plan.fleet import BUILT_IN_ROLES
+from kelix_action.plan.ledger import Entry
+from kelix_action.plan.waves import waves
+from kelix_action.system.agents import Agent
+from kelix_action.system.session import Session
+from kelix_action.system.terminal import say, warn
+
+
+class PlainProgress:
+    def stage(self, snapshot: Snapshot, claim: Entry, stage: str) -> None:
+        task = snapshot.live.backlog.by_id.get(claim["task"])
+        seat = f" ({claim['seat']}, {claim['role']})" if "fleet" in claim else ""
+        title = f": {one_line(task.title, 80)}" if task and stage != "verify" else ""
+        say(f"{claim['task']} {stage}{seat}{title}")
+
+    def closed(self, snapshot: Snapshot, receipt: Entry) -> None:
+        say(describe(receipt))
+
+
+def run(
+    store: Store,
+    progress: Progress,
+    *,
+    max_iterations: int | None = None,
+    role: str = DEFAULT_ROLE,
+    fleet_file: str | None = None,
+    force: bool = False,
+    only: str = "",
+) -> Summary:
+    """One agent, or those of `fleet_file`. `only` lands one task's kept work, and calls no agent."""
+    snapshot = store.load()
+    plan = snapshot.live
+    require_runnable(plan)
+    if not only:
+        Agent(plan.settings, snapshot.files, store.git.root).check()
+    fleet = load_fleet(snapshot.files, fleet_file or paths.FLEET)
+    on_github = store.owner_branch is not None
+    request = Request("", solo(role), on_github, force, only=only)
+    if fleet_file:
+        if not (fleet and fleet.agents):
+            raise KelixError(
+                f"{fleet_file} lists no agents", "add an `[[agents]]` table with an `id` for each"
+            )
+        if cyclic := waves(plan.tasks).cyclic:
+            warn(
+                f"warning: {', '.join(cyclic[:20])} are in or behind a cycle, so they form a last wave that cannot start"
+            )
+        request = replace(
+            request, seats=fleet.agents, min_claim_seconds=fleet.stale_claim_s or 0, fleet_file=fleet_file
+        )
+        max_iterations = max_iterations or fleet.max_iterations
+    elif role not in (roles := [*BUILT_IN_ROLES, *(fleet.roles if fleet else ())]):
+        raise KelixError(f"there is no role `{role}`", f"use {', '.join(roles)}, or add it to {paths.FLEET}")
+    calls = 0 if only else max_iterations or plan.settings.loop.max_iterations
+    with Session(store.git) as session:
+        summary = Runner(store, session, replace(request, run=session.id, max_calls=calls), progress).run(
+            snapshot
+        )
+    # An idle tick pushes nothing; at a terminal, STATE.md and the phase gate are worth having regardless.
+    if not (on_github or summary.error or summary.interrupted):
+        summary.snapshot = store.update(lambda _: [], summary.snapshot, refresh=True)
+    return summary
+
+
+def exit_code(summary: Summary) -> int:
+    if summary.interrupted:
+        return INTERRUPTED
+    if summary.error:
+        return summary.error.exit_code
+    last = {receipt["task"]: receipt["outcome"] for receipt in summary.receipts}
+    has_failed = any(outcome not in (ledger.VERIFIED, ledger.DEFERRED) for outcome in last.values())
+    return FAILED if has_failed or budget.is_breaker_open(summary.snapshot) else OK
+
+
+def describe(receipt: Entry) -> str:
+    """A receipt in one line."""
+    if receipt["outcome"] != ledger.VERIFIED:
+        words = {ledger.UNPROVEN: "refused", ledger.FAILED: "refused", ledger.DEFERRED: "kept for later"}
+        return f"{receipt['task']} {words.get(receipt['outcome'], receipt['outcome'])}: {receipt.get('reason', '')}"
+    rewritten = ", ".join(receipt.get("rewritten_tests", []))
+    done = f"{receipt['task']} done, {receipt['evidence']} ({receipt['commit'][:10]})"
+    return f"{done}; it rewrites tests in {rewritten}" if rewritten else done
+
+
+def closing_lines(summary: Summary) -> list[str]:
+    receipts, snapshot = summary.receipts, summary.snapshot
+    last = {receipt["task"]: receipt for receipt in receipts}
+    done = [task for task, receipt in last.items() if receipt["outcome"] == ledger.VERIFIED]
+    tokens = sum(item.get("input_tokens", 0) + item.get("output_tokens", 0) for item in receipts)
+    cost = sum(item.get("cost", 0) for item in receipts)
+    figures = [f"{len(done)} done", f"{len(last) - len(done)} not done", f"{summary.calls} agent calls"]
+    figures += [f"{tokens:,} tokens"] * bool(tokens) + [f"${cost:.2f}"] * bool(cost)
+    lines = [f"Run: {', '.join(figures)}"] if receipts else []
+    for name in last:
+        task = snapshot.live.backlog.by_id.get(name)
+        if task and task.notes.get("diagnosis"):
+            lines.append(f"{name} is {task.status}: {task.notes['diagnosis']}")
+    if summary.why_ended and not (summary.error or summary.interrupted):
+        lines.append(f"{'Stopped' if receipts else 'Nothing to do'}: {summary.why_ended}")
+    gate = coverage(snapshot.live)
+    if gate.phase and gate.blockers:
+        more = f" and {len(gate.blockers) - 8} more" if len(gate.blockers) > 8 else ""
+        lines.append(f"Phase {gate.phase.id} stays open: {', '.join(gate.blockers[:8])}{more}")
+    elif gate.closed and not gate.phase:
+        lines.append("Every phase is closed.")
+    return lines

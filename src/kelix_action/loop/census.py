@@ -1,0 +1,214 @@
+"""Counting a file's test cases and real assertions, to notice tests that were removed, skipped or gutted.
+
+Python is parsed. Other languages are read by the patterns of their common test frameworks.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+WHOLE_FILE = ""  # the case that holds whatever stands outside any test
+
+_START = re.compile(
+    r"""^[ \t]*(?:
+        [xf]?(?:it|test|specify|scenario|Deno\.test|t\.test|@test)(?:\.\w+)*[ \t]*\(?\s*(["'`])(?P<label>.*?)\1
+      | (?:\#\[(?:[\w:]+::)?(?:test|rstest)\b|@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test\w*)\b)
+        [^{]{0,400}?\b(?:fn|fun|func|void|Task)\s+`?(?P<marked>\w+)
+      | (?:public\s+)?(?:func|def|function)\s+(?P<named>[Tt]est\w*)
+      | TEST(?:_[FP]|_CASE)?\((?P<macro>[^)\n]*)\)
+    )""",
+    re.MULTILINE | re.VERBOSE,
+)
+_SKIP = re.compile(
+    r"\.(?:skip|todo|failing)\b|^\s*x(?:it|test|describe)\b|\b(?:skip|todo)\s*:\s*(?!false)|#\[ignore|"
+    r"#\[cfg\((?:any\(\)|false)|\.Skip(?:f|Now)?\(|@(?:Disabled|Ignore)\b|\bSkip\s*=|^\s*(?:skip|pending)\b|"
+    r"markTestSkipped|GTEST_SKIP|DISABLED_|XCTSkip",
+    re.MULTILINE,
+)
+_SKIP_OTHERS = re.compile(
+    r"\b(?:it|test|describe)\.only\b|\b(?:describe|suite)\.skip\b|\b[xf]describe\b|^\s*fit\b|"
+    r"^(?:process\.)?exit\W+0\b|^//go:build ignore",
+    re.MULTILINE,
+)
+_ASSERTION = re.compile(
+    r"\b(?:assert|Assert|XCTAssert|ASSERT_|EXPECT_)\w*(?:\.\w+)*!?\s*\(|\b(?:expect|REQUIRE|CHECK|verify)\s*[({]|"
+    r"\b(?:t|require)\.(?:Error|Fatal|is|equal|Equal|deep|ok|true|True|throws|NoError)\w*\(|\.should\b|"
+    r"^\s*(?:assert\w*|refute\w*|test|\[\[?|grep|diff|cmp|is|ok)\s"
+)
+_VACUOUS = re.compile(
+    r"\(\s*(?:true|1|!false)\s*(?:,\s*[\"'][^\"']*[\"']\s*)?\)|\|\|\s*true\b|"
+    r"\(\s*([\w\"'.]+)\s*(?:,|={2,3}|\)\.\w+\()\s*\1\s*\)"
+)
+_COMMENT = re.compile(r"/\*.*?\*/|^[ \t]*(?://(?!go:)|#(?![\[!]))[^\n]*", re.MULTILINE | re.DOTALL)
+_EARLY_RETURN = re.compile(r"\{\s*return\s*;?\s*\n|\{\s*return\s*;")
+_CALL = re.compile(r"\b([A-Za-z_]\w*)\(")
+_FRAMEWORK = re.compile(
+    r"assert\w*|expect|to[A-Z]\w*|\w*[eE]qual|raises|throws|approx|test\w*|it|ok|describe|function|if|"
+    r"Test\w*|Errorf?|Fatalf?|parametrize",
+)
+_PYTHON_SKIP = re.compile(r"\b(?:skip\w*|xfail|expectedFailure|SkipTest|importorskip)\b|__test__ = False")
+_PYTHON_ASSERTS = re.compile(r"(?:^|[._])(?:assert\w*|raises|warns|fail|check_\w+)$")
+
+
+@dataclass(slots=True)
+class Case:
+    assertions: list[str] = field(default_factory=list)
+    skipped: bool = False
+    calls: frozenset[str] = frozenset()
+
+
+def cases_in(path: str, data: bytes) -> dict[str, Case]:
+    if path.endswith(".py"):
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                return _python_cases(ast.parse(data))
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            # The project may use a newer Python than ours.
+            pass
+    return _pattern_cases(_COMMENT.sub("", data.decode(errors="replace")))
+
+
+def weakening(old: dict[str, dict[str, Case]], new: dict[str, dict[str, Case]]) -> str:
+    """How the tests, by file and name, lost strength; "" if they did not. Moves and renames lose none."""
+    arrivals = [
+        (name, case)
+        for path, cases in new.items()
+        for name, case in cases.items()
+        if name not in old.get(path, {})
+    ]
+    for path, cases in old.items():
+        for name, before in cases.items():
+            after = new.get(path, {}).get(name) or _successor(name, before, arrivals)
+            label = f"{name} in {path}" if name else path
+            if after is None and (name or before.assertions):
+                return f"removes {label}"
+            if after and after.skipped and not before.skipped:
+                return f"skips {label}"
+            if after and len(after.assertions) < len(before.assertions):
+                return f"leaves {label} with fewer real assertions"
+    return ""
+
+
+def _successor(name: str, before: Case, arrivals: list[tuple[str, Case]]) -> Case | None:
+    same_name = [pair for pair in arrivals if pair[0] == name]
+    same_subject = [pair for pair in arrivals if pair[0] and name and before.calls <= pair[1].calls]
+    if not (found := same_name or same_subject):
+        return None
+    best = max(found, key=lambda pair: (pair[1].assertions == before.assertions, len(pair[1].assertions)))
+    arrivals.remove(best)
+    return best[1]
+
+
+def _calls(text: str) -> frozenset[str]:
+    return frozenset(name for name in _CALL.findall(text) if not _FRAMEWORK.fullmatch(name))
+
+
+def _pattern_cases(text: str) -> dict[str, Case]:
+    starts = list(_START.finditer(text))
+    # Attributes such as `#[ignore]` may stand on the line above.
+    edges = [_with_attributes(text, start.start()) for start in starts]
+    outside = text[: edges[0]] if edges else text
+    cases = {WHOLE_FILE: Case(_pattern_assertions(outside), bool(_SKIP_OTHERS.search(text)))}
+    for start, begin, end in zip(starts, edges, [*edges[1:], len(text)], strict=False):
+        name, body = next(filter(None, start.groupdict().values()), "?"), text[begin:end]
+        while name in cases:
+            name += "'"
+        is_cut_short = bool(_EARLY_RETURN.match(body, body.find("{")))
+        cases[name] = Case(
+            [] if is_cut_short else _pattern_assertions(body),
+            bool(_SKIP.search(body)),
+            _calls(text[start.end() : end].partition("{" if start["marked"] or start["named"] else ",")[2]),
+        )
+    return cases
+
+
+def _with_attributes(text: str, position: int) -> int:
+    above = text.rfind("\n", 0, max(position - 1, 0)) + 1
+    return above if text[above:position].lstrip().startswith(("#[", "@")) else position
+
+
+def _pattern_assertions(text: str) -> list[str]:
+    statements = (part.strip() for line in text.split("\n") for part in line.split(";"))
+    return [part for part in statements if _ASSERTION.search(part) and not _VACUOUS.search(part[:500])]
+
+
+def _python_cases(module: ast.Module) -> dict[str, Case]:
+    cases: dict[str, Case] = {}
+    outside = _collect(module.body, "", False, cases)
+    marks = [node for node in outside if not isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef)]
+    cases[WHOLE_FILE] = Case(list(_python_assertions(outside)), _mentions_skip(marks))
+    return cases
+
+
+def _collect(body: list[ast.stmt], prefix: str, skipped: bool, cases: dict[str, Case]) -> list[ast.stmt]:
+    """Adds the tests, a later one replacing an earlier of its name, and returns the other statements."""
+    rest: list[ast.stmt] = []
+    for node in body:
+        if isinstance(node, ast.ClassDef):
+            marks = [*node.decorator_list, *(item for item in node.body if isinstance(item, ast.Assign))]
+            for name in [name for name in cases if name.startswith(f"{prefix}{node.name}.")]:
+                del cases[name]
+            rest += _collect(node.body, f"{prefix}{node.name}.", skipped or _mentions_skip(marks), cases)
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith("test"):
+            calls = [item.func for part in node.body for item in ast.walk(part) if isinstance(item, ast.Call)]
+            cases[prefix + node.name] = Case(
+                list(_python_assertions(node.body)) * _parameter_count(node.decorator_list),
+                skipped or _mentions_skip([*node.decorator_list, *calls]),
+                _calls("\n".join(map(ast.unparse, node.body))),
+            )
+        else:
+            for target in node.targets if isinstance(node, ast.Assign | ast.Delete) else []:
+                cases.pop(prefix + ast.unparse(target), None)
+            rest.append(node)
+    return rest
+
+
+def _mentions_skip(nodes: list[ast.expr] | list[ast.stmt] | list[ast.expr | ast.Assign]) -> bool:
+    return any(_PYTHON_SKIP.search(re.sub(r"'[^']*'", "", ast.unparse(node))) for node in nodes)
+
+
+def _parameter_count(decorators: list[ast.expr]) -> int:
+    tables = [item.args[1] for item in decorators if isinstance(item, ast.Call) and len(item.args) > 1]
+    return sum(len(table.elts) for table in tables if isinstance(table, ast.List | ast.Tuple)) or 1
+
+
+def _python_assertions(body: list[ast.stmt]) -> Iterator[str]:
+    """Those that can run, can fail, and are not caught."""
+    for node in body:
+        if isinstance(node, ast.Return):
+            return
+        if isinstance(node, ast.Assert):
+            yield from [] if _cannot_fail(node.test) else [ast.unparse(node.test)]
+        calls = [item.context_expr for item in node.items] if isinstance(node, ast.With) else []
+        for call in [node.value] if isinstance(node, ast.Expr) else calls:
+            if isinstance(call, ast.Call) and _PYTHON_ASSERTS.search(ast.unparse(call.func)):
+                is_vacuous = call.args and all(isinstance(item, ast.Constant) for item in call.args)
+                is_mock = "call" in ast.unparse(call.func) or "fail" in ast.unparse(call.func)
+                yield from [] if is_vacuous and not is_mock else [ast.unparse(call)]
+        for block in _live_blocks(node):
+            yield from _python_assertions(block)
+
+
+def _live_blocks(node: ast.stmt) -> list[list[ast.stmt]]:
+    blocks = {name: getattr(node, name, []) for name in ("body", "orelse", "finalbody")}
+    if isinstance(node, ast.If | ast.While) and isinstance(node.test, ast.Constant):
+        del blocks["orelse" if node.test.value else "body"]
+    handlers = node.handlers if isinstance(node, ast.Try) else []
+    caught = [ast.unparse(handler.type) if handler.type else "Exception" for handler in handlers]
+    if any(re.search(r"\b(AssertionError|(Base)?Exception)\b", name) for name in caught):
+        del blocks["body"]
+    cases = [case.body for case in node.cases] if isinstance(node, ast.Match) else []
+    return [*blocks.values(), *cases, *(handler.body for handler in handlers)]
+
+
+def _cannot_fail(test: ast.expr) -> bool:
+    if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.Or):
+        return any(map(_cannot_fail, test.values))
+    if isinstance(test, ast.Compare) and ast.dump(test.left) == ast.dump(test.comparators[0]):
+        return True
+    return isinstance(test, ast.Tuple) or not any(isinstance(node, ast.Name) for node in ast.walk(test))

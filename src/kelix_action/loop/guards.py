@@ -1,0 +1,88 @@
+"""Rule 1: what a patch may touch. Verify applies it, and land applies it again."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Sequence
+
+from kelix_action.loop.file_kinds import LOCK_FILES, is_test
+from kelix_action.loop.handoff import MAX_PATCH_BYTES
+from kelix_action.loop.snapshot import Snapshot
+from kelix_action.plan import paths
+from kelix_action.plan.globs import matches, normalise
+from kelix_action.plan.model import READY, Task
+from kelix_action.system import objects
+from kelix_action.system.git import Git
+from kelix_action.system.objects import Change
+from kelix_action.system.secrets import Scrubber
+
+TOO_LARGE = f"the patch is larger than the limit of {MAX_PATCH_BYTES // 2**20} MiB"
+_PROTECTED = (".github", paths.PLAN_DIR)
+
+
+def is_promoted(task: Task) -> bool:
+    """Only a person makes a task ready, and only such a task's notes may loosen a rule."""
+    return task.status == READY
+
+
+def unsafe_to_keep(git: Git, changes: Sequence[Change], scrubber: Scrubber) -> str:
+    """Why this patch must not be stored anywhere, or ""."""
+    files = [change for change in changes if change.new and change.new.mode != objects.SUBMODULE]
+    # A moved file adds nothing, so neither its size nor its contents count.
+    existing = {change.old.id for change in changes if change.old}
+    fresh = [change for change in files if change.new and change.new.id not in existing]
+    if sum(max(0, _size(git, change.new) - _size(git, change.old)) for change in fresh) > MAX_PATCH_BYTES:
+        return TOO_LARGE
+    if kind := scrubber.find("\n".join(change.path for change in files).encode(errors="replace")):
+        return f"a file's name holds a secret ({kind})"
+    for change in fresh:
+        old = set(objects.content(git, change.old).split(b"\n"))
+        added = [line for line in objects.content(git, change.new).split(b"\n") if line not in old]
+        if kind := scrubber.find(b"\n".join(added)):
+            return f"the patch writes a secret ({kind}) into {change.path}"
+    return ""
+
+
+def violation(snapshot: Snapshot, task: Task, changes: Sequence[Change]) -> str:
+    """Why this patch may not be this task's work, or ""."""
+    if all(change.path == paths.PROJECT_MEMORY for change in changes):
+        return "the agent changed nothing"
+    for change in changes:
+        if reason := _forbidden(snapshot, task, change) or _not_a_file(snapshot.git, change):
+            return reason
+    return ""
+
+
+def _forbidden(snapshot: Snapshot, task: Task, change: Change) -> str:
+    path, settings = change.path, snapshot.live.settings
+    if path == paths.PROJECT_MEMORY and change.new and change.new.mode == objects.FILE:
+        return ""
+    # Compared without case, as macOS and Windows will when the owner checks it out.
+    never = (paths.CONFIG, paths.ROOT_CONFIG, *snapshot.state_paths)
+    if path.lower() in (name.lower() for name in never):
+        return f"the patch changes {path}, which no task may change"
+    top = path.lower().partition("/")[0]
+    if top in _PROTECTED or path == settings.loop.prompt_file:
+        naming = [glob for glob in task.files if normalise(glob).lower().partition("/")[0] == top]
+        if not (is_promoted(task) and matches(path, naming)):
+            return f"the patch changes {path}, which is protected unless the task's `files:` names it"
+    aside = is_test(path, settings.verify) or matches(path, LOCK_FILES)
+    if task.files and not aside and not matches(path, task.files):
+        return f"the patch changes {path}, which is outside the task's `files:` ({', '.join(task.files)})"
+    return ""
+
+
+def _not_a_file(git: Git, change: Change) -> str:
+    """Such entries would let the checks pass on something that the commit does not hold."""
+    if change.new and change.new.mode == objects.SUBMODULE:
+        return f"the patch makes {change.path} a nested repository"
+    if change.new and change.new.mode == objects.SYMLINK:
+        target = objects.content(git, change.new).decode(errors="replace")
+        resolved = posixpath.normpath(posixpath.join(posixpath.dirname(change.path), target))
+        if resolved.partition("/")[0] in ("", "..", ".git"):
+            return f"the patch makes {change.path} a link to outside the repository"
+    return ""
+
+
+def _size(git: Git, blob: objects.Blob | None) -> int:
+    return (git.size(blob.id) or 0) if blob else 0

@@ -1,0 +1,173 @@
+"""The land stage: check again what earlier stages say, commit exactly the verified trees, and record."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from kelix_action.errors import WorkFailed
+from kelix_action.loop import guards, messages, receipts, work
+from kelix_action.loop.budget import why_paused
+from kelix_action.loop.candidate import Candidate, candidate_of
+from kelix_action.loop.evidence import checks_of
+from kelix_action.loop.handoff import Attempt, Verdict
+from kelix_action.loop.pick import checks_digest
+from kelix_action.loop.proposals import proposal_entries
+from kelix_action.loop.snapshot import Snapshot
+from kelix_action.loop.store import Store
+from kelix_action.plan import ledger, paths
+from kelix_action.plan.ledger import Entry
+from kelix_action.plan.model import DONE, KELIX, Task
+from kelix_action.plan.replay import change
+from kelix_action.system import objects
+from kelix_action.system.secrets import scrubber_for
+
+FORGED = "the result does not match the patch or the checks, so it was forged or altered"
+_KEEPS_WORK = (ledger.VERIFIED, ledger.HELD, ledger.DEFERRED)
+
+
+def land(
+    store: Store, claim_ids: Sequence[str], attempts: Sequence[Attempt], verdicts: Sequence[Verdict]
+) -> tuple[Snapshot, list[Entry]]:
+    """Close every open claim in `claim_ids`, and return their receipts. A claim that is closed stays as it is."""
+    attempt_of = {attempt.claim: attempt for attempt in attempts}
+    verdict_of = {verdict.claim: verdict for verdict in verdicts}
+    made: list[Entry] = []
+
+    def decide(snapshot: Snapshot) -> list[Entry]:
+        made.clear()
+        for name in claim_ids:
+            now = snapshot.extended(made)
+            if claim := now.history.claims.get(name):
+                made.extend(_Landing(now, claim, attempt_of.get(name), verdict_of.get(name)).entries())
+        return list(made)
+
+    return store.update(decide), [item for item in made if item["type"] == "receipt"]
+
+
+class _Landing:
+    def __init__(
+        self, snapshot: Snapshot, claim: Entry, attempt: Attempt | None, verdict: Verdict | None
+    ) -> None:
+        self.snapshot, self.claim, self.verdict = snapshot, claim, verdict
+        self.attempt = attempt or Attempt(claim["id"], "failed", "the attempt's job ended without a result")
+        self.scrub = scrubber_for(snapshot.live.settings).scrub
+        spent = ("input_tokens", "output_tokens", "cost", "seconds")
+        self.facts: dict[str, Any] = {name: round(getattr(self.attempt, name), 6) for name in spent}
+
+    def entries(self) -> list[Entry]:
+        attempt = self.attempt
+        if attempt.outcome != "finished":
+            self.facts["output"] = self.scrub(attempt.output)
+            if attempt.outcome in ("unavailable", "cancelled"):
+                return [self._receipt(ledger.ABORTED, attempt.reason)]
+            return self._failure(attempt.reason)
+        try:
+            entries = self._decide(candidate_of(self.snapshot, self.claim, attempt))
+        except WorkFailed as error:
+            return self._failure(str(error))
+        except objects.Conflict as conflict:
+            return [self._receipt(ledger.CONFLICT, f"newer work also changes {conflict}")]
+        if entries[0]["outcome"] in _KEEPS_WORK:
+            entries += proposal_entries(self.snapshot.live, self.scrub(attempt.proposals))
+        return entries
+
+    def _decide(self, candidate: Candidate) -> list[Entry]:
+        snapshot, verdict = self.snapshot, self.verdict
+        task = receipts.claimed_task(snapshot, self.claim)
+        if task is None:
+            reason = "the owner changed the task while it was being done"
+            if not candidate.changes:
+                return [self._receipt(ledger.ABORTED, reason)]
+            return [self._receipt(ledger.HELD, reason, commit=candidate.commit, excused=True)]
+        if reason := guards.violation(snapshot, task, candidate.changes):
+            raise WorkFailed(reason)
+        if verdict is None:
+            raise WorkFailed("the verify job ended without a result")
+        if checks_digest(snapshot.live.settings) != self.claim["checks"]:
+            return self._keep(candidate, "`[verify]` changed meanwhile")
+        self._note(verdict, task)
+        if verdict.outcome in (ledger.ABORTED, ledger.DEFERRED):
+            return self._keep(candidate, verdict.reason, halts=verdict.outcome == ledger.ABORTED)
+        if verdict.outcome == ledger.CONFLICT:
+            return [self._receipt(ledger.CONFLICT, verdict.reason)]
+        if verdict.outcome == ledger.UNPROVEN:
+            reason = self.scrub(verdict.reason)
+            return receipts.unproven(snapshot, self.claim, task, reason, candidate.commit, **self.facts)
+        if verdict.outcome != ledger.VERIFIED:
+            raise WorkFailed(verdict.reason)
+        return self._commit(task, candidate, verdict)
+
+    def _commit(self, task: Task, candidate: Candidate, verdict: Verdict) -> list[Entry]:
+        snapshot, git = self.snapshot, self.snapshot.git
+        levels = (ledger.BY_OWNER,) if "approved" in self.claim else (ledger.PROVEN, ledger.CHECKED)
+        checks = checks_of(task, snapshot.live.settings)
+        if verdict.passed != checks or not checks or verdict.failed or verdict.evidence not in levels:
+            raise WorkFailed(FORGED)
+        code = work.code_with_new_work(snapshot)
+        if paused := why_paused(snapshot):
+            return self._keep(candidate, paused)
+        base = None if code.conflict else self._verified_base(verdict, code.commit)
+        if base is None:
+            return self._keep(candidate, "the code moved after it was verified")
+        tree = objects.pick_tree(git, candidate.commit, base)
+        if tree != verdict.tree:
+            raise WorkFailed(FORGED)
+        # Merging follows renames, which can carry a change to a path that the guards never saw.
+        if tree != git.tree(candidate.commit) and (
+            reason := guards.violation(snapshot, task, objects.changes(git, base, tree))
+        ):
+            raise WorkFailed(reason)
+        receipt = self._receipt(ledger.VERIFIED, "", tree=tree, evidence=verdict.evidence)
+        trailers = {"Kelix-Task": messages.one_line(task.id), "Kelix-Evidence": verdict.evidence}
+        message = messages.with_trailers(
+            self.scrub(messages.subject(task)), trailers | {messages.ENTRY: receipt["id"]}
+        )
+        receipt["commit"] = objects.write_commit(git, [base], message, tree=tree)
+        # Raises now if the plan files that moved conflict with it, while that can still be recorded.
+        objects.pick_tree(git, receipt["commit"], code.commit)
+        return [receipt, change(task, KELIX, status=DONE, diagnosis="")]
+
+    def _verified_base(self, verdict: Verdict, tip: str) -> str | None:
+        """A commit with the tree that was verified against, if `tip` differs from it in plan files only."""
+        snapshot, git = self.snapshot, self.snapshot.git
+        if git.tree(tip) == verdict.base_tree:
+            return tip
+        landed = [item["commit"] for item in snapshot.pending if item.get("outcome") == ledger.VERIFIED]
+        for commit in [*landed, *(layout.code for layout in snapshot.layouts), self.claim["base"]]:
+            if git.tree(commit) == verdict.base_tree:
+                moved = [item.path for item in objects.changes(git, commit, tip)]
+                in_plan = (
+                    path.startswith(f"{paths.PLAN_DIR}/") or path in snapshot.state_paths for path in moved
+                )
+                return commit if all(in_plan) else None
+        return None
+
+    def _note(self, verdict: Verdict, task: Task) -> None:
+        settings = self.snapshot.live.settings
+        known = [*settings.verify.setup, *checks_of(task, settings)]
+        ran = [*((command, 0) for command in verdict.passed), (verdict.failed, verdict.exit_code)][
+            : len(known) + 1
+        ]
+        self.facts |= {
+            "checks": [
+                {"command": self.scrub(command), "exit": code} for command, code in ran if command in known
+            ],
+            "output": self.scrub(verdict.output),
+            "rewritten_tests": [
+                messages.one_line(self.scrub(path)) for path in verdict.rewritten_tests[:100]
+            ],
+        }
+
+    def _keep(self, candidate: Candidate, reason: str, *, halts: bool = False) -> list[Entry]:
+        return [
+            self._receipt(
+                ledger.DEFERRED, reason, commit=candidate.commit, terms=self.claim["terms"], halts=halts
+            )
+        ]
+
+    def _receipt(self, outcome: str, reason: str, **facts: Any) -> Entry:
+        return receipts.receipt(self.claim, outcome, self.scrub(reason), **self.facts, **facts)
+
+    def _failure(self, reason: str) -> list[Entry]:
+        return receipts.failure(self.snapshot, self.claim, self.scrub(reason), **self.facts)

@@ -1,0 +1,26 @@
+"""Who works: one agent, or those of fleet.toml."""
+
+from __future__ import annotations
+
+from kelix_action.errors import KelixError
+from kelix_action.plan import paths
+from kelix_action.plan.fleet import Fleet, Seat, read_fleet
+from kelix_action.plan.model import ERROR
+from kelix_action.system.files import Files, read_text
+
+DEFAULT_ROLE = "builder"
+
+
+def solo(role: str = DEFAULT_ROLE) -> list[Seat]:
+    return [Seat("solo", role)]
+
+
+def load_fleet(files: Files, path: str = paths.FLEET) -> Fleet | None:
+    text = read_text(files, path)
+    if text is None:
+        return None
+    fleet = read_fleet(text, path)
+    for finding in fleet.findings:
+        if finding.severity == ERROR:
+            raise KelixError(f"{finding.file}:{finding.line}: {finding.message}", finding.fix)
+    return fleet
