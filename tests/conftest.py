@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.fake_github import github  # noqa: F401 (a fixture)
 from tests.support.project import Project
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
