@@ -49,16 +49,25 @@ class Task:
 
     @property
     def verify(self) -> str:
-        return self.notes.get("verify", "")
+        """The command without Markdown's backticks or fence, which a shell would take for a substitution."""
+        note = self.notes.get("verify", "")
+        fence = note[:3]
+        if fence in ("```", "~~~") and "\n" in note and note.endswith(fence):
+            return note[note.index("\n") : note.rindex("\n")].strip()
+        is_code_span = note.startswith("`") and note.endswith("`") and "`" not in note.strip("`")
+        return note.strip("`").strip() if is_code_span else note
 
     @property
     def files(self) -> tuple[str, ...]:
-        globs = (glob.strip().strip("`") for glob in self.notes.get("files", "").replace("\n", ",").split(","))
+        globs = (
+            glob.strip().removeprefix("- ").strip("`")
+            for glob in self.notes.get("files", "").replace("\n", ",").split(",")
+        )
         return tuple(glob for glob in globs if glob)
 
     @property
     def needs_proof(self) -> bool:
-        return self.notes.get("proof", "").lower() != "none"
+        return self.notes.get("proof", "").strip("`").lower() != "none"
 
     @property
     def finished(self) -> bool:

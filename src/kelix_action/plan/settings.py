@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 from kelix_action.plan import paths
 
+ADAPTERS = ("kiro", "claude", "codex", "cursor", "gemini", "copilot", "opencode", "aider", "cmd", "mock")
+AUTONOMY_LEVELS = ("normal", "high")
+
 
 @dataclass(slots=True)
 class AgentSettings:

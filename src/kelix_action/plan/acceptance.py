@@ -1,0 +1,112 @@
+"""What a task's prose says about how it will be judged."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+_EXTENSIONS = frozenset(
+    """
+    py pyi pyx ipynb js jsx mjs cjs ts tsx mts cts vue svelte astro go mod sum rs java kt kts scala sbt
+    groovy gradle clj cljs edn rb rake erb gemspec php cs csproj sln fs fsx vb razor cshtml xaml c h cc
+    cpp cxx hpp hh cu m mm swift dart ex exs heex erl hrl hs cabal ml mli elm lua pl pm r rmd jl zig nim
+    sol f90 gd tscn sh bash zsh fish bats ps1 bat sql prisma proto graphql gql tf tfvars hcl nix bzl bazel
+    cmake mk html htm css scss sass less svg png jpg jpeg gif ico pdf md mdx rst adoc txt tex json jsonl
+    jsonc json5 yaml yml toml ini cfg conf xml csv tsv lock properties plist feature snap j2 jinja tmpl
+    hbs twig po dockerfile
+    """.split()  # noqa: SIM905
+)
+_BARE_NAMES = frozenset(
+    """
+    Makefile Dockerfile Containerfile Gemfile Rakefile Justfile Procfile Jenkinsfile Vagrantfile Podfile
+    Pipfile README LICENSE CHANGELOG CONTRIBUTING CODEOWNERS NOTICE
+    """.split()  # noqa: SIM905
+)
+_PRODUCTS = frozenset(
+    f"{name}.js"
+    for name in ("Node", "node", "Next", "Nuxt", "Vue", "React", "Express", "Three", "D3", "Chart")
+)
+_DOTFILE = re.compile(r"\.(?:[a-z]+(?:ignore|rc|attributes|config|modules|-version)|env(?:\.\w+)?)")
+# Only words with a dot or a capital can be files. Chinese and Japanese prose has no spaces around them.
+_LETTER = r"[^\s!-)+,:-?\[\]^`{-~\u2010-\u206f\u3000-\u9fff\uff00-\uffef]"
+_WORD = re.compile(rf"\w++://\S*+|{_LETTER}++\(?")
+
+_MEASURE = re.compile(
+    r"\b(?:assert|exit(?:s|ed)?[ -](?:code|status|with|non-?zero|zero|\d)|(?:return|status) code"
+    r"|(?:raise|throw)s? (?:an? )?`?\w*(?:error|exception)"
+    r"|(?:returns?|prints?|outputs?|responds? with|equals?|yields?) (?:exactly )?"
+    r"(?:[-\d\"'`“\[{]|true|false|none|null)"
+    r"|(?:http|status) [1-5]\d\d\b|(?:at least|at most|under|below|above|within|than|exactly) \$?\d)"
+    r"|==|[<>≤≥]=? ?\d|\d ?(?:%|(?:ms|s|secs?|seconds?|minutes?|[kmg]i?b|x|rps|fps)\b)"
+)
+_TEST_RUN = re.compile(
+    r"\b(?:pytest|unittest|tox|jest|vitest|mocha|rspec|phpunit|ctest|test_\w|tests?/|specs?/|__tests__"
+    r"|(?:npm|pnpm|yarn|bun|deno|go|cargo|mvn|gradlew?|dotnet|mix|swift|flutter|dart|make|rake|bazel"
+    r"|sbt|zig build) (?:run )?(?:test|check|verify)\b)"
+)
+_VAGUE = re.compile(
+    r"\b(?:better|improve[sd]?|improving|nicer?|cleaner|faster|more (?:robust|readable|reliable"
+    r"|efficient|maintainable|modern|intuitive)|best practices?|(?:user|developer)[ -]friendly|optimi[sz]e"
+    r"|high[ -]quality|production[ -]ready|as (?:needed|appropriate)|works? (?:well|properly)|looks? good)\b"
+)
+_SEQUENCE = re.compile(r"\sand\s+then\s")
+_ASIDE = r"`[^`]*+`|\"[^\"]*+\"|“[^“”]*+”|‘[^‘’]*+’|(?<!\w)'[^']*+'(?!\w)|\([^()]*+\)"
+
+
+def named_files(text: str) -> list[str]:
+    """The file paths that prose names, in order."""
+    return list(dict.fromkeys(_files(text)))
+
+
+def _files(text: str) -> Iterator[str]:
+    for chunk in text.split():
+        if chunk.isalpha() and chunk not in _BARE_NAMES:
+            continue
+        for word in _WORD.findall(chunk):
+            if word.endswith("(") or "://" in word:
+                continue
+            path = word.rstrip(".*").removeprefix("**" if not word.startswith("**/") else "")
+            path = path.replace("\\", "/").removeprefix("./")
+            if _is_file(path):
+                yield path
+
+
+def _is_file(path: str) -> bool:
+    folder, _, name = path.rpartition("/")
+    stem, _, extension = name.rpartition(".")
+    if not stem:
+        return name in _BARE_NAMES or _DOTFILE.fullmatch(name) is not None
+    if extension.lower() in _EXTENSIONS:
+        # "5 p.m." and "1.5m" are not Objective-C.
+        return bool(folder) or (name not in _PRODUCTS and name not in ("a.m", "p.m") and "@" not in name)
+    return bool(folder) and extension.isalpha() and extension.islower() and len(stem) > 1 < len(extension) < 9
+
+
+def has_acceptance_signal(details: str) -> bool:
+    """Whether the details name a file, a test run or a measurable result."""
+    text = details.lower()
+    return any(_files(details)) or bool(_MEASURE.search(text) or _TEST_RUN.search(text))
+
+
+def unfalsifiable_words(details: str) -> str:
+    """The first words that ask for a quality, unless the details also say how it is measured."""
+    text = details.lower()
+    if not _VAGUE.search(text):
+        return ""
+    text = " ".join(text.split())
+    if _MEASURE.search(text) or (_TEST_RUN.search(text) and re.search(r"\bpass(?:es)?\b", text)):
+        return ""
+    match = _VAGUE.search(without_asides(text))
+    return match[0] if match else ""
+
+
+def has_several_deliverables(details: str) -> bool:
+    text = details.lower()
+    return "then" in text and _SEQUENCE.search(without_asides(text)) is not None
+
+
+def without_asides(text: str) -> str:
+    """`text` without what stands in quotes, code spans or parentheses, up to three deep."""
+    for _ in range(3):
+        text = re.sub(_ASIDE, "…", text)
+    return text

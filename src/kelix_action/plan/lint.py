@@ -1,0 +1,58 @@
+"""All of a plan's findings, as one list."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from kelix_action.plan.lint_links import dependency_findings, roadmap_findings
+from kelix_action.plan.lint_tasks import task_problems
+from kelix_action.plan.model import Finding, Plan
+from kelix_action.plan.rules import UNREADABLE, finding, rule_name
+from kelix_action.plan.task_line import split_list
+
+
+def lint(plan: Plan) -> list[Finding]:
+    """Every finding that is not turned off, by file and line."""
+    findings = _reader_findings(plan)
+    if plan.backlog.exists:
+        for task in plan.tasks:
+            if not task.finished:
+                for rule, message, fix in task_problems(task):
+                    findings.append(finding(rule, plan.backlog.path, task.line, message, fix, task.id))
+        findings += dependency_findings(plan)
+        findings += roadmap_findings(plan)
+    return in_order(_not_turned_off(plan, findings))
+
+
+def unreadable(plan: Plan) -> list[Finding]:
+    """The errors after which part of the plan is unknown, so that nothing should act on it."""
+    return in_order(found for found in _reader_findings(plan) if found.rule in UNREADABLE)
+
+
+def in_order(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda found: (found.file, found.line))
+
+
+def _reader_findings(plan: Plan) -> list[Finding]:
+    findings = [*plan.config.findings, *plan.backlog.findings, *plan.roadmap.findings]
+    # A config that cannot be parsed may well name another backlog.
+    if not plan.backlog.exists and not any(found.rule == "invalid_toml" for found in findings):
+        path = plan.backlog.path
+        fix = "run `kelix init`, or pass the repository with --path"
+        findings.append(finding("backlog_missing", path, 1, f"there is no backlog at {path}", fix))
+    return findings
+
+
+def _not_turned_off(plan: Plan, findings: list[Finding]) -> list[Finding]:
+    everywhere = set(map(rule_name, plan.settings.lint.disable))
+    for_task = {
+        (task.id, rule_name(rule))
+        for task in plan.tasks
+        if "lint-disable" in task.notes
+        for rule in split_list(task.notes["lint-disable"])
+    }
+    return [
+        found
+        for found in findings
+        if found.rule in UNREADABLE or not (found.rule in everywhere or (found.task, found.rule) in for_task)
+    ]

@@ -1,0 +1,98 @@
+"""Rules about one unfinished task's own text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from kelix_action.plan.acceptance import (
+    has_acceptance_signal,
+    has_several_deliverables,
+    unfalsifiable_words,
+    without_asides,
+)
+from kelix_action.plan.model import BLOCKED, STATUSES, Task
+from kelix_action.plan.rules import why_not_optional
+from kelix_action.plan.spelling import quoted
+from kelix_action.plan.task_line import Problem, split_list
+
+MAX_TITLE_CHARS = 80
+_FIELD = (
+    rf"(?i)\b(?:status ?[:：=] ?(?:{'|'.join(STATUSES)})\b|priority ?[:：=] ?\d+"
+    r"|(?:deps|req|phase): ?[\w-]{0,20}\d+)"
+)
+
+
+def task_problems(task: Task) -> Iterator[Problem]:
+    yield from _title_problems(task)
+    yield from _details_problems(task)
+    if task.status == BLOCKED and not task.notes.get("diagnosis"):
+        fix = "add a `diagnosis:` note that says what it waits for"
+        yield "missing_diagnosis", f"{task.id} is blocked and does not say why", fix
+    for name in task.notes:
+        if name not in ("details", "rationale") and (fault := _note_fault(task, name)):
+            yield "invalid_note", f"the {name} note of {task.id} {fault[0]}", fault[1]
+
+
+def _title_problems(task: Task) -> Iterator[Problem]:
+    title = task.title
+    if not title:
+        yield "missing_title", f"{task.id} has no title", "say in a few words what it delivers"
+    elif (":" in title or "=" in title or "：" in title) and (
+        field := re.search(_FIELD, without_asides(title))
+    ):
+        message = f"{quoted(field[0])} is read as part of the title of {task.id}"
+        yield "field_in_title", message, "put ` | ` before it, or backticks around it"
+    elif len(title) > MAX_TITLE_CHARS:
+        message = f"the title of {task.id} has {len(title)} characters"
+        yield "title_too_long", message, f"keep it to {MAX_TITLE_CHARS}, and move the rest to `details:`"
+
+
+def _details_problems(task: Task) -> Iterator[Problem]:
+    details = task.details
+    has_sub_plan = task.notes.get("plan")
+    if not details:
+        if not has_sub_plan:
+            fix = "add an indented `details:` line that says what to change and which test shows it"
+            yield "missing_details", f"{task.id} has no details", fix
+        return
+    if not has_sub_plan and not task.notes.get("verify"):
+        if not has_acceptance_signal(details):
+            fix = "name a test, a file, an assertion or an exit code, or add a `verify:` command"
+            yield "no_acceptance_signal", f"nothing in the details of {task.id} shows when it is done", fix
+        if words := unfalsifiable_words(details):
+            message = f"{task.id} asks for {quoted(words)}, which no check can refute"
+            yield "unfalsifiable_wording", message, "give a number, an assertion or a `verify:` command"
+    if has_several_deliverables(details):
+        message = f'{task.id} joins deliverables with "and then"'
+        yield "multiple_deliverables", message, "split it into tasks, and order them with `deps:`"
+
+
+def _note_fault(task: Task, name: str) -> tuple[str, str] | None:
+    value = task.notes[name]
+    if name == "proof" and value and task.needs_proof:
+        return f"cannot be {quoted(value)}", "write `proof: none`, or remove the note"
+    if name == "issue" and not re.fullmatch(r"(#?\d{1,12})?", value):
+        return f"cannot be {quoted(value)}", "write the issue's number"
+    if name == "verify" and value and not task.verify:
+        return "has no command", "write one, or remove the note"
+    if name == "verify" and _has_loose_lines(task.verify):
+        return (
+            "has several lines, and only the last would decide",
+            "join them with `&&`, or end each with `\\`",
+        )
+    if name == "files" and any(glob.startswith("/") or ".." in glob.split("/") for glob in task.files):
+        return "points outside the repository", "write paths from the repository's root"
+    if name == "lint-disable" and (
+        refusal := next(filter(None, map(why_not_optional, split_list(value))), None)
+    ):
+        return f"is wrong: {refusal[0]}", refusal[1]
+    return None
+
+
+def _has_loose_lines(command: str) -> bool:
+    """Whether a line break ends one shell command and starts another, whose failure nobody would see."""
+    if "\n" not in command or command.startswith("set -e") or "<<" in command:
+        return False
+    unquoted = re.sub(r"'[^']*+'|\"[^\"]*+\"", "x", command)
+    return any(line and not line.endswith(("\\", "&&", "|")) for line in unquoted.split("\n")[:-1])

@@ -1,0 +1,222 @@
+"""One task line: `- [ ] ID: title | field: value | ...`, as people type it."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from kelix_action.plan.markdown import ID, MARKER
+from kelix_action.plan.model import DONE, FIELDS, KELIX, NOTES, OWNER, PROPOSED, STATUSES, Task
+from kelix_action.plan.spelling import choose, nearest, quoted
+
+Problem = tuple[str, str, str]
+"""A rule, a message and a fix."""
+Value = str | int | tuple[str, ...] | None
+
+FORM = "- [ ] ID: title | status: ready"
+# Every part is optional, so this matches any line; `is_task` judges the match.
+HEAD = re.compile(
+    rf"\s*+(?P<marker>{MARKER}(?=[\s\[]))?\s*+(?:\[(?P<mark>[^\]]{{0,12}}+)\](?![(\[:])\s*+)?"
+    rf"(?:(?P<open>\*{{1,3}}+|`)?(?P<id>{ID})(?P<close>[*`]*+)"
+    r"(?:\s*+[:：](?!//)|(?P<dash>\s*+[–—]|\s++--?(?=\s))))?"
+)
+FIELD = re.compile(r"\s*+[*_`]*+(?P<name>[^\W\d_](?:[\w -]{0,30}[^\W_])?)[*_`]*+\s*+[:：=](?:[*_]++(?=\s))?")
+_SURE_FIELD = re.compile(
+    rf"\|[\s*]*+(?:priority[\s*]*+:[\s*]*+\d|status[\s*]*+:[\s*]*+(?:{'|'.join(STATUSES)})\b(?!\|\w++\|))",
+    re.I,
+)
+_ID = re.compile(ID)
+_CODE = re.compile(r"`[^`]*+`")
+_SEPARATORS = re.compile(r"[\s,;，、]+")
+_NOTHING = frozenset(("", "none", "-", "–", "—", "n/a", "null"))
+_DECORATION = "*`\"'“”‘’[]()"
+_MEANT = {
+    **dict.fromkeys(("todo", "to do", "open", "pending", "wip", "doing", "in progress", "active"), "ready"),
+    **dict.fromkeys(("complete", "completed", "finished", "closed"), "done"),
+    **dict.fromkeys(("cancelled", "canceled", "wontfix", "skipped"), "dropped"),
+    **dict.fromkeys(("depends", "depends on", "dependencies", "after", "needs", "blocked by"), "deps"),
+    **dict.fromkeys(("requirement", "requirements"), "req"),
+    **dict.fromkeys(("owner", "author", "assignee"), "by"),
+    "draft": "proposed",
+    "state": "status",
+}
+
+
+def has_fields(line: str) -> bool:
+    """Whether a real status or priority follows a bar, outside code spans."""
+    return "|" in line and _SURE_FIELD.search(_CODE.sub("", line)) is not None
+
+
+def has_id(head: re.Match[str]) -> bool:
+    # A dash also follows ordinary words, so before one only a numbered id counts.
+    return bool(head["id"]) and (not head["dash"] or any(map(str.isdigit, head["id"])))
+
+
+def is_task(head: re.Match[str]) -> bool:
+    """Whether the line was meant as a task, be it well-formed or not."""
+    mark = head["mark"]
+    if mark is None:
+        return bool(head["marker"] or head["id"]) and has_fields(head.string)
+    if mark.strip() in ("", "x", "X"):
+        return bool(head["marker"] or head["id"]) or has_fields(head.string)
+    one_sign = len(mark.strip()) == 1 and not mark.isdigit()
+    return bool(head["marker"] and (one_sign or has_id(head))) or has_fields(head.string)
+
+
+def split_fields(text: str) -> list[str]:
+    """The title and then each field, untrimmed: joined by bars they are `text` again."""
+    parts = text.split("|")
+    if "\\|" in text or "`" in text:
+        masked = text.replace("\\|", "  ")
+        if text.count("`") % 2 == 0:
+            masked = _CODE.sub(lambda span: " " * len(span[0]), masked)
+        parts, start = [], 0
+        for part in masked.split("|"):
+            parts.append(text[start : start + len(part)])
+            start += len(part) + 1
+    first = 1
+    while first < len(parts) and _continues_title(parts[first]):
+        first += 1
+    return parts if first == 1 else ["|".join(parts[:first]), *parts[first:]]
+
+
+@lru_cache(maxsize=1024)
+def _continues_title(part: str) -> bool:
+    """True for the `b` of `parse a|b`; false for a field, and for what may be a mistyped one."""
+    words = part.lower().split()
+    if not words or FIELD.match(part):
+        return False
+    word = words[0].strip(_DECORATION)
+    if len(words) == 1 and (word in _MEANT or re.fullmatch(r"p?\d+|@.+|req-.+|high|medium|low", word)):
+        return False
+    return not nearest(word, (*FIELDS, *STATUSES), 0.8)
+
+
+def title_span(head: re.Match[str], part: str) -> tuple[int, int]:
+    """Where in the first part the title is, without the emphasis that the id opened."""
+    start, end = 0, len(part.rstrip())
+    opener = head["open"] or ("__" if head["id"].startswith("__") and not head["id"].endswith("__") else "")
+    if opener and not head["close"]:
+        if part.startswith(opener):
+            start = len(opener)
+        elif part.endswith(opener, 0, end):
+            end -= len(opener)
+    return min(end, len(part) - len(part[start:].lstrip())), end
+
+
+def escape_title(title: str) -> str:
+    return re.sub(r"<(?=\\*+!--)", r"<\\", " ".join(title.split())).replace("|", "\\|")
+
+
+def _unescape_title(text: str) -> str:
+    return re.sub(r"<\\(?=\\*+!--)", "<", text.replace("\\|", "|")) if "\\" in text else text
+
+
+def split_list(value: str) -> tuple[str, ...]:
+    words = (word.strip(_DECORATION) for word in _SEPARATORS.split(value))
+    return tuple(
+        dict.fromkeys(word for word in words if word.lower() not in _NOTHING and word not in ("and", "&"))
+    )
+
+
+@lru_cache(maxsize=1024)
+def read_field(part: str) -> tuple[str, Value, Problem | None]:
+    """The field's name ("" if it has none) and its value (None if left out or wrong)."""
+    match = FIELD.match(part)
+    name = match["name"].lower() if match else ""
+    if not match or name not in FIELDS:
+        return "", None, _unknown_field(name, part.strip()) if part.strip() else None
+    text = part[match.end() :].strip().strip(_DECORATION).strip()
+    value = _read_value(name, text) if text else None
+    return name, value, _invalid_value(name, text) if text and value is None else None
+
+
+def _read_value(name: str, text: str) -> Value:
+    if name == "status":
+        return text.lower() if text.lower() in STATUSES else None
+    if name == "priority":
+        return int(text) if re.fullmatch(r"[-+]?\d{1,9}", text) else None
+    if name == "by":
+        person = text.removeprefix("@")
+        if re.search(r"[:：|`<]", person):
+            return None
+        return person.lower() if person.lower() in (OWNER, KELIX) else person or None
+    if name == "phase":
+        return "" if text.lower() in _NOTHING else text if _ID.fullmatch(text) else None
+    ids = split_list(text)
+    return ids if all(map(_ID.fullmatch, ids)) else None
+
+
+def _remedy(word: str, choices: tuple[str, ...]) -> str:
+    meant = _MEANT.get(word.lower().replace("-", " ").replace("_", " "))
+    return choose(meant if meant in choices else word, choices)
+
+
+def _unknown_field(name: str, text: str) -> Problem:
+    if name in NOTES:
+        fix = f"put `{name}:` on an indented line under the task"
+        return "unknown_field", f"{name} is a note, not a field", fix
+    if name:
+        return "unknown_field", f"there is no field {quoted(name)}", _remedy(name, FIELDS)
+    word = text.split()[0]
+    field, status = nearest(word, FIELDS), nearest(word, STATUSES, 0.8)
+    example = f"status: {status}" if status else f"{field or 'name'}: value"
+    return (
+        "unknown_field",
+        f"{quoted(text)} is not a field",
+        f"write `{example}`, or `\\|` for a bar in the title",
+    )
+
+
+def _invalid_value(name: str, text: str) -> Problem:
+    if re.search(rf"\b(?:{'|'.join(FIELDS)}) ?:", text, re.I):
+        return "invalid_field", f"{name} runs into another field: {quoted(text)}", "put ` | ` between fields"
+    if name == "status":
+        return "unknown_status", f"there is no status {quoted(text)}", _remedy(text, STATUSES)
+    wanted = {
+        "priority": "a whole number such as 80; higher runs first",
+        "by": "owner, kelix or a person's name",
+        "phase": "one phase id",
+    }.get(name, "ids separated by commas")
+    return "invalid_field", f"{name} cannot be {quoted(text)}", f"write {wanted}"
+
+
+def read_task_line(head: re.Match[str], number: int) -> tuple[Task, list[Problem]]:
+    """`head` must have an id. A wrong field keeps its default, so no task is ready by mistake."""
+    parts = split_fields(head.string[head.end() :])
+    start, end = title_span(head, parts[0])
+    name = head["id"].strip("_") if head["id"].startswith("__") else head["id"]
+    task = Task(name, _unescape_title(parts[0][start:end]), line=number, end_line=number)
+    problems: list[Problem] = []
+    values: dict[str, Value] = {}
+    for part in parts[1:]:
+        name, value, problem = read_field(part)
+        if problem:
+            problems.append(problem)
+        if name in values:
+            problems.append(("duplicate_field", f"{name} is given twice", "keep one of them"))
+        elif name:
+            values[name] = value
+            if value is not None:
+                setattr(task, "reqs" if name == "req" else name, value)
+    mark = head["mark"]
+    if mark is not None and (mark != " " or task.status == DONE):
+        problems += _apply_checkbox(task, mark.strip(), values.get("status") is not None)
+    return task, problems
+
+
+def _apply_checkbox(task: Task, mark: str, has_status: bool) -> list[Problem]:
+    stated = task.status
+    if mark in ("x", "X"):
+        task.status = DONE
+        if has_status and stated != DONE:
+            message = f"{task.id} is ticked, so it counts as done, but its status is {stated}"
+            return [("checkbox_mismatch", message, "write `status: done`, or clear the checkbox")]
+    elif mark:
+        task.status = PROPOSED
+        fix = "write `[ ]` or `[x]`, and say the rest with `status:`"
+        return [("unknown_checkbox", f"the checkbox mark {quoted(mark)} has no meaning", fix)]
+    elif stated == DONE:
+        message = f"{task.id} has the status done, but is not ticked"
+        return [("checkbox_mismatch", message, "write `[x]`, or change the status")]
+    return []
