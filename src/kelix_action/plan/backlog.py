@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from itertools import islice
 
-from kelix_action.errors import KelixError
 from kelix_action.plan import paths
 from kelix_action.plan.markdown import ID, MARKER, Page, indent_of, without_trailing_comment
-from kelix_action.plan.model import FIELDS, MAX_TASKS, NOTES, STATUSES, Backlog, Task
+from kelix_action.plan.model import FIELDS, MAX_TASKS, NOTES, STATUSES, Backlog, Task, UnreadableFile
 from kelix_action.plan.rules import finding
 from kelix_action.plan.spelling import nearest, quoted, shortened
 from kelix_action.plan.task_line import FORM, HEAD, has_fields, has_id, is_task, read_task_line
@@ -26,9 +25,9 @@ def read_backlog(text: str, path: str = paths.BACKLOG) -> Backlog:
     return BacklogReader(text, path).backlog
 
 
-def _too_many_tasks(path: str) -> KelixError:
-    return KelixError(
-        f"{path} has more than the limit of {MAX_TASKS:,} tasks", "move finished tasks elsewhere"
+def _too_many_tasks(path: str) -> UnreadableFile:
+    return UnreadableFile(
+        path, f"{path} has more than the limit of {MAX_TASKS:,} tasks", "move finished tasks elsewhere"
     )
 
 

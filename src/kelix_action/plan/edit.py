@@ -8,7 +8,7 @@ from functools import cached_property
 
 from kelix_action.errors import KelixError
 from kelix_action.plan.backlog import KEY, BacklogReader, needs_escape, note_start, read_backlog
-from kelix_action.plan.markdown import BOM, ID, split_lines, without_trailing_comment
+from kelix_action.plan.markdown import BOM, ID, split_lines, storable, without_trailing_comment
 from kelix_action.plan.model import DONE, FIELDS, NOTES, Backlog, Task
 from kelix_action.plan.spelling import quoted
 from kelix_action.plan.task_line import FIELD, HEAD, escape_title, read_field, split_fields, title_span
@@ -44,7 +44,7 @@ def _field_text(name: str, value: str) -> str:
 
 
 def _note_lines(lead: str, value: str, indent: str) -> list[str]:
-    first, *rest = (line.rstrip() for line in split_lines(value.strip()))
+    first, *rest = (line.rstrip() for line in split_lines(storable(value).strip()))
     escaped = (f"\\{line}" if needs_escape(line) else line for line in rest)
     return [lead + first, *(line and indent + line for line in escaped)]
 

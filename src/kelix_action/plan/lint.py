@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from kelix_action.errors import KelixError
 from kelix_action.plan.lint_links import dependency_findings, roadmap_findings
 from kelix_action.plan.lint_tasks import task_problems
 from kelix_action.plan.model import Finding, Plan
@@ -21,12 +22,19 @@ def lint(plan: Plan) -> list[Finding]:
                     findings.append(finding(rule, plan.backlog.path, task.line, message, fix, task.id))
         findings += dependency_findings(plan)
         findings += roadmap_findings(plan)
-    return in_order(_not_turned_off(plan, findings))
+    return in_order(not_turned_off(plan, findings))
 
 
 def unreadable(plan: Plan) -> list[Finding]:
     """The errors after which part of the plan is unknown, so that nothing should act on it."""
     return in_order(found for found in _reader_findings(plan) if found.rule in UNREADABLE)
+
+
+def require_readable(plan: Plan) -> None:
+    if findings := unreadable(plan):
+        first, more = findings[0], len(findings) - 1
+        others = f" (and {more} more: run `kelix lint`)" if more else ""
+        raise KelixError(f"{first.file}:{first.line}: {first.message}{others}", first.fix)
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:
@@ -43,7 +51,9 @@ def _reader_findings(plan: Plan) -> list[Finding]:
     return findings
 
 
-def _not_turned_off(plan: Plan, findings: list[Finding]) -> list[Finding]:
+def not_turned_off(plan: Plan, findings: list[Finding]) -> list[Finding]:
+    if not findings:
+        return findings
     everywhere = set(map(rule_name, plan.settings.lint.disable))
     for_task = {
         (task.id, rule_name(rule))

@@ -50,7 +50,7 @@ def _title_problems(task: Task) -> Iterator[Problem]:
 
 def _details_problems(task: Task) -> Iterator[Problem]:
     details = task.details
-    has_sub_plan = task.notes.get("plan")
+    has_sub_plan = task.sub_plan
     if not details:
         if not has_sub_plan:
             fix = "add an indented `details:` line that says what to change and which test shows it"
@@ -81,7 +81,8 @@ def _note_fault(task: Task, name: str) -> tuple[str, str] | None:
             "has several lines, and only the last would decide",
             "join them with `&&`, or end each with `\\`",
         )
-    if name == "files" and any(glob.startswith("/") or ".." in glob.split("/") for glob in task.files):
+    named = task.files if name == "files" else (task.sub_plan,) if name == "plan" else ()
+    if any(path.startswith("/") or ".." in path.split("/") for path in named):
         return "points outside the repository", "write paths from the repository's root"
     if name == "lint-disable" and (
         refusal := next(filter(None, map(why_not_optional, split_list(value))), None)

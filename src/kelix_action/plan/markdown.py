@@ -22,6 +22,11 @@ def split_lines(text: str) -> list[str]:
     return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
+def storable(text: str) -> str:
+    """`text` without what a UTF-8 text file cannot hold."""
+    return text.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
 def indent_of(line: str) -> int:
     return len(line[: len(line) - len(line.lstrip())].expandtabs(4))
 
@@ -51,6 +56,9 @@ class Page:
         self.findings: list[Finding] = []
         # Once one search has run to the end of the file in vain, more of them would take quadratic time.
         self._fences_close = self._comments_close = True
+        if "\0" in text:
+            index = next(index for index, line in enumerate(self.lines) if "\0" in line)
+            self._report("unreadable_file", index, "this is not UTF-8 text", "save the file as UTF-8")
         if any(mark in text for mark in _MARKS):
             self._scan()
 

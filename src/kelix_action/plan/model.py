@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from kelix_action.errors import KelixError
 from kelix_action.plan import paths
 from kelix_action.plan.settings import Settings
 
@@ -16,6 +17,15 @@ NOTES = ("rationale", "details", "diagnosis", "verify", "files", "proof", "plan"
 
 MAX_FILE_BYTES = 32 * 2**20
 MAX_TASKS = 100_000
+
+
+class UnreadableFile(KelixError):
+    """A file that is past a limit or is not text, so that no line of it is read."""
+
+    def __init__(self, path: str, cause: str, remedy: str, line: int = 1) -> None:
+        super().__init__(cause, remedy)
+        self.path = path
+        self.line = line
 
 
 @dataclass(slots=True)
@@ -64,6 +74,10 @@ class Task:
             for glob in self.notes.get("files", "").replace("\n", ",").split(",")
         )
         return tuple(glob for glob in globs if glob)
+
+    @property
+    def sub_plan(self) -> str:
+        return self.notes.get("plan", "").strip("`").removeprefix("./")
 
     @property
     def needs_proof(self) -> bool:

@@ -10,6 +10,7 @@ STATE = ".kelix/STATE.md"
 RETROSPECTIVE = ".kelix/RETROSPECTIVE.md"
 LEDGER_COPY = ".kelix/ledger.jsonl"
 STOP = ".kelix/STOP"
+STOP_REASON = f"paused: {STOP} exists; delete it to go on"
 PHASES = ".kelix/phases"
 MEMORY = ".kelix/memory"
 PROJECT_MEMORY = ".kelix/memory/project.md"
@@ -19,3 +20,12 @@ RUNS = ".kelix/runs"
 
 def phase_context(phase: str) -> str:
     return f"{PHASES}/{phase}/CONTEXT.md"
+
+
+# Inside a feature's folder.
+ARCHITECTURE = "02_architecting/architecture.md"
+RESEARCH = "03_research"
+PLANNING = "04_planning"
+PLAN_YAML = "04_planning/plan.yaml"
+DESIGN = "05_design/design.md"
+CHANGES = "08_completion/changes.md"

@@ -8,6 +8,7 @@ from kelix_action.plan.spelling import choose, quoted
 # After one of these, part of the plan is unknown. So they are errors that cannot be turned off.
 UNREADABLE = {
     "backlog_missing": "There is no backlog file.",
+    "unreadable_file": "A file is not UTF-8 text, or is past a size limit.",
     "conflict_marker": "A merge conflict was left in the file.",
     "unclosed_fence": "A code fence has no end.",
     "unclosed_comment": "An HTML comment lacks its start or its end.",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from kelix_action.plan.markdown import ID, MARKER
+from kelix_action.plan.markdown import ID, MARKER, storable
 from kelix_action.plan.model import DONE, FIELDS, KELIX, NOTES, OWNER, PROPOSED, STATUSES, Task
 from kelix_action.plan.spelling import choose, nearest, quoted
 
@@ -105,7 +105,7 @@ def title_span(head: re.Match[str], part: str) -> tuple[int, int]:
 
 
 def escape_title(title: str) -> str:
-    return re.sub(r"<(?=\\*+!--)", r"<\\", " ".join(title.split())).replace("|", "\\|")
+    return re.sub(r"<(?=\\*+!--)", r"<\\", " ".join(storable(title).split())).replace("|", "\\|")
 
 
 def _unescape_title(text: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -10,11 +11,13 @@ from kelix_action.errors import KelixError
 from kelix_action.plan import paths
 from kelix_action.plan.backlog import read_backlog
 from kelix_action.plan.config import read_config
-from kelix_action.plan.model import MAX_FILE_BYTES, Backlog, Config, Plan, Roadmap
+from kelix_action.plan.model import MAX_FILE_BYTES, Backlog, Config, Plan, Roadmap, UnreadableFile
 from kelix_action.plan.roadmap import read_roadmap
 
 if TYPE_CHECKING:
     from kelix_action.system.git import Git
+
+MAX_LINKS = 8
 
 
 class Files(Protocol):
@@ -45,20 +48,36 @@ class DiskFiles:
 
 
 class CommitFiles:
+    """A file that is a symbolic link reads as its target, as it does on disk, if that is in the commit."""
+
     def __init__(self, git: Git, commit: str) -> None:
         self.git = git
         self.commit = commit
+        self._trees: dict[str, bytes] = {}
 
     def size(self, path: str) -> int | None:
-        return self.git.size(f"{self.commit}:{path}")
+        return self.git.size(name) if (name := self._object_name(path)) else None
 
     def read(self, path: str) -> bytes | None:
-        return self.git.read(f"{self.commit}:{path}")
+        return self.git.read(name) if (name := self._object_name(path)) else None
 
     def under(self, folder: str) -> list[str]:
         if self.size(folder) is None:
             return []
         return self.git.names("ls-tree", "-r", "-z", "--name-only", self.commit, "--", folder)
+
+    def _object_name(self, path: str) -> str | None:
+        for _ in range(MAX_LINKS):
+            if path.startswith(("/", "../")) or "\0" in path:
+                break
+            folder, _, name = path.rpartition("/")
+            if folder not in self._trees:
+                self._trees[folder] = self.git.read(f"{self.commit}:{folder}", "tree") or b""
+            if os.fsencode(f"120000 {name}\0") not in self._trees[folder]:
+                return f"{self.commit}:{path}"
+            target = os.fsdecode(self.git.read(f"{self.commit}:{path}") or b"")
+            path = posixpath.normpath(posixpath.join(folder, target))
+        return None
 
 
 def find_root(start: Path) -> Path:
@@ -73,7 +92,9 @@ def find_root(start: Path) -> Path:
 def read_text(files: Files, path: str, limit: int = MAX_FILE_BYTES) -> str | None:
     """The file with its line endings and byte order mark, so that it can be written back unchanged."""
     if (files.size(path) or 0) > limit:
-        raise KelixError(f"{path} is larger than the limit of {limit // 2**20} MiB", "split or shorten it")
+        raise UnreadableFile(
+            path, f"{path} is larger than the limit of {limit // 2**20} MiB", "split or shorten it"
+        )
     data = files.read(path)
     if data is None:
         return None
@@ -81,7 +102,9 @@ def read_text(files: Files, path: str, limit: int = MAX_FILE_BYTES) -> str | Non
         return data.decode()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise KelixError(f"{path}:{line} is not UTF-8 text", "save the file as UTF-8") from None
+        raise UnreadableFile(
+            path, f"{path}:{line} is not UTF-8 text", "save the file as UTF-8", line
+        ) from None
 
 
 def write_text(file: Path, text: str) -> None:
