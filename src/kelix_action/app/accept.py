@@ -5,6 +5,7 @@ from __future__ import annotations
 from kelix_action.errors import KelixError, WorkFailed
 from kelix_action.loop import work
 from kelix_action.loop.pick import require_readable
+from kelix_action.loop.steering import CLOSED
 from kelix_action.loop.store import Store
 from kelix_action.plan.ledger import Entry
 from kelix_action.system import objects
@@ -22,6 +23,10 @@ def accept(store: Store) -> list[Entry] | None:
         return None
     if any(git.resolve(name) for name in ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")):
         raise KelixError("a merge, rebase or revert is in progress", "finish or abort it first")
+    if CLOSED in snapshot.history.pauses:
+        raise WorkFailed(
+            "the pull request with this work was closed", "reopen it, or `kelix resume` to discard it"
+        )
     if conflict := work.current_code(snapshot).conflict:
         raise WorkFailed(
             f"{snapshot.work_branch} conflicts with your branch in {', '.join(conflict)}",

@@ -58,9 +58,7 @@ def run(
                 f"{fleet_file} lists no agents", "add an `[[agents]]` table with an `id` for each"
             )
         if cyclic := waves(plan.tasks).cyclic:
-            warn(
-                f"warning: {', '.join(cyclic[:20])} are in or behind a cycle, so they form a last wave that cannot start"
-            )
+            warn(f"warning: a cycle puts {', '.join(cyclic[:20])} in a last wave that cannot start")
         request = replace(
             request, seats=fleet.agents, min_claim_seconds=fleet.stale_claim_s or 0, fleet_file=fleet_file
         )
@@ -92,7 +90,8 @@ def describe(receipt: Entry) -> str:
     """A receipt in one line."""
     if receipt["outcome"] != ledger.VERIFIED:
         words = {ledger.UNPROVEN: "refused", ledger.FAILED: "refused", ledger.DEFERRED: "kept for later"}
-        return f"{receipt['task']} {words.get(receipt['outcome'], receipt['outcome'])}: {receipt.get('reason', '')}"
+        word = words.get(receipt["outcome"], receipt["outcome"])
+        return f"{receipt['task']} {word}: {receipt.get('reason', '')}"
     rewritten = ", ".join(receipt.get("rewritten_tests", []))
     done = f"{receipt['task']} done, {receipt['evidence']} ({receipt['commit'][:10]})"
     return f"{done}; it rewrites tests in {rewritten}" if rewritten else done

@@ -1,4 +1,4 @@
-"""The attempt stage: a fresh agent works on one task in a scratch clone, and what it changed becomes a patch."""
+"""The attempt stage: a fresh agent does one task in a scratch clone, and its changes become a patch."""
 
 from __future__ import annotations
 

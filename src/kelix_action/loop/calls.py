@@ -40,7 +40,7 @@ def start_entry(snapshot: Snapshot, role: str, run: str, *, on_github: bool, **f
 
 
 def closing_entry(claim: Entry, outcome: str, reason: str = "", **facts: Any) -> Entry:
-    """`outcome` is the agent's. Such a call's failure says nothing about the loop, so the breaker ignores it."""
+    """`outcome` is the agent's. Such a failure says nothing about the loop, so the breaker ignores it."""
     recorded = {"finished": ledger.FINISHED, "failed": ledger.FAILED}.get(outcome, ledger.ABORTED)
     return receipts.receipt(claim, recorded, reason, excused=recorded == ledger.FAILED, **facts)
 

@@ -8,14 +8,16 @@ from __future__ import annotations
 import ast
 import re
 import warnings
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 WHOLE_FILE = ""  # the case that holds whatever stands outside any test
 
 _START = re.compile(
     r"""^[ \t]*(?:
-        [xf]?(?:it|test|specify|scenario|Deno\.test|t\.test|@test)(?:\.\w+)*[ \t]*\(?\s*(["'`])(?P<label>.*?)\1
+        [xf]?(?:it|test|specify|scenario|Deno\.test|t\.test|@test)(?:\.\w+)*
+        [ \t]*\(?\s*(["'`])(?P<label>.*?)\1
       | (?:\#\[(?:[\w:]+::)?(?:test|rstest)\b|@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test\w*)\b)
         [^{]{0,400}?\b(?:fn|fun|func|void|Task)\s+`?(?P<marked>\w+)
       | (?:public\s+)?(?:func|def|function)\s+(?P<named>[Tt]est\w*)
@@ -24,13 +26,13 @@ _START = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _SKIP = re.compile(
-    r"\.(?:skip|todo|failing)\b|^\s*x(?:it|test|describe)\b|\b(?:skip|todo)\s*:\s*(?!false)|#\[ignore|"
-    r"#\[cfg\((?:any\(\)|false)|\.Skip(?:f|Now)?\(|@(?:Disabled|Ignore)\b|\bSkip\s*=|^\s*(?:skip|pending)\b|"
+    r"\.(?:skip|todo|failing)\b|^[ \t]*x(?:it|test|describe)\b|\b(?:skip|todo)\s*:\s*(?!false)|#\[ignore|"
+    r"#\[cfg\((?:any\(\)|false)|\.Skip(?:f|Now)?\(|@(?:Disabled|Ignore)\b|\bSkip\s*=|^[ \t]*(?:skip|pending)\b|"
     r"markTestSkipped|GTEST_SKIP|DISABLED_|XCTSkip",
     re.MULTILINE,
 )
 _SKIP_OTHERS = re.compile(
-    r"\b(?:it|test|describe)\.only\b|\b(?:describe|suite)\.skip\b|\b[xf]describe\b|^\s*fit\b|"
+    r"\b(?:it|test|describe)\.only\b|\b(?:describe|suite)\.skip\b|\b[xf]describe\b|^[ \t]*fit\b|"
     r"^(?:process\.)?exit\W+0\b|^//go:build ignore",
     re.MULTILINE,
 )
@@ -39,18 +41,22 @@ _ASSERTION = re.compile(
     r"\b(?:t|require)\.(?:Error|Fatal|is|equal|Equal|deep|ok|true|True|throws|NoError)\w*\(|\.should\b|"
     r"^\s*(?:assert\w*|refute\w*|test|\[\[?|grep|diff|cmp|is|ok)\s"
 )
+# What follows an assertion's opening bracket when it cannot fail.
 _VACUOUS = re.compile(
-    r"\(\s*(?:true|1|!false)\s*(?:,\s*[\"'][^\"']*[\"']\s*)?\)|\|\|\s*true\b|"
-    r"\(\s*([\w\"'.]+)\s*(?:,|={2,3}|\)\.\w+\()\s*\1\s*\)"
+    r"\s*(?:true|1|!false)\s*(?:,\s*[\"'][^\"']*[\"']\s*)?\)(?!\.)|.*\|\|\s*true\b|"
+    r"\s*([\w\"'.]+)\s*(?:,|={2,3}|\)\.\w+\()\s*\1\s*\)|\s*true\)\.toBeTruthy"
 )
-_COMMENT = re.compile(r"/\*.*?\*/|^[ \t]*(?://(?!go:)|#(?![\[!]))[^\n]*", re.MULTILINE | re.DOTALL)
+_COMMENT = re.compile(r"^[ \t]*(?:/\*.*?(?:\*/|\Z)|(?://(?!go:)|#(?![\[!]))[^\n]*)", re.MULTILINE | re.DOTALL)
 _EARLY_RETURN = re.compile(r"\{\s*return\s*;?\s*\n|\{\s*return\s*;")
 _CALL = re.compile(r"\b([A-Za-z_]\w*)\(")
 _FRAMEWORK = re.compile(
     r"assert\w*|expect|to[A-Z]\w*|\w*[eE]qual|raises|throws|approx|test\w*|it|ok|describe|function|if|"
     r"Test\w*|Errorf?|Fatalf?|parametrize",
 )
-_PYTHON_SKIP = re.compile(r"\b(?:skip\w*|xfail|expectedFailure|SkipTest|importorskip)\b|__test__ = False")
+_PYTHON_SKIP = re.compile(
+    r"(?:^|\b(?:pytest|mark|unittest|self)\.)"
+    r"(?:skip(?:if|If|Unless|Test)?|xfail|expectedFailure|importorskip)\b(?! =)|\bSkipTest\b|__test__ = False"
+)
 _PYTHON_ASSERTS = re.compile(r"(?:^|[._])(?:assert\w*|raises|warns|fail|check_\w+)$")
 
 
@@ -114,10 +120,11 @@ def _pattern_cases(text: str) -> dict[str, Case]:
     edges = [_with_attributes(text, start.start()) for start in starts]
     outside = text[: edges[0]] if edges else text
     cases = {WHOLE_FILE: Case(_pattern_assertions(outside), bool(_SKIP_OTHERS.search(text)))}
+    repeats: Counter[str] = Counter()
     for start, begin, end in zip(starts, edges, [*edges[1:], len(text)], strict=False):
         name, body = next(filter(None, start.groupdict().values()), "?"), text[begin:end]
-        while name in cases:
-            name += "'"
+        repeats[name] += 1
+        name = f"{name} ({repeats[name]})" if repeats[name] > 1 else name
         is_cut_short = bool(_EARLY_RETURN.match(body, body.find("{")))
         cases[name] = Case(
             [] if is_cut_short else _pattern_assertions(body),
@@ -134,7 +141,8 @@ def _with_attributes(text: str, position: int) -> int:
 
 def _pattern_assertions(text: str) -> list[str]:
     statements = (part.strip() for line in text.split("\n") for part in line.split(";"))
-    return [part for part in statements if _ASSERTION.search(part) and not _VACUOUS.search(part[:500])]
+    found = ((part, _ASSERTION.search(part)) for part in statements)
+    return [part for part, opening in found if opening and not _VACUOUS.match(part, opening.end())]
 
 
 def _python_cases(module: ast.Module) -> dict[str, Case]:
@@ -168,7 +176,7 @@ def _collect(body: list[ast.stmt], prefix: str, skipped: bool, cases: dict[str, 
     return rest
 
 
-def _mentions_skip(nodes: list[ast.expr] | list[ast.stmt] | list[ast.expr | ast.Assign]) -> bool:
+def _mentions_skip(nodes: Iterable[ast.AST]) -> bool:
     return any(_PYTHON_SKIP.search(re.sub(r"'[^']*'", "", ast.unparse(node))) for node in nodes)
 
 

@@ -19,8 +19,8 @@ from kelix_action.plan.settings import Settings
 from kelix_action.system import objects
 from kelix_action.system.git import Git
 
-_COMMENTS = re.compile(rb"<!--.*?-->|^[ \t]*(?:#|//|;)[^\n]*", re.MULTILINE | re.DOTALL)
-_HIDDEN_TEXT = re.compile(rb"<!--.*?-->", re.DOTALL)
+_COMMENTS = re.compile(rb"<!--.*?(?:-->|\Z)|^[ \t]*(?:#|//|;)[^\n]*", re.MULTILINE | re.DOTALL)
+_HIDDEN_TEXT = re.compile(rb"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
 @dataclass(slots=True)

@@ -11,10 +11,10 @@ def _anywhere(names: str) -> tuple[str, ...]:
 
 
 TEST_CASES = _anywhere(
-    "test_*.* test-*.* *_test.* *-test.* *.test.* *.spec.* *_spec.* *_tests.* *.tests.* tests.py test.py test.js "
-    "test.mjs test.cjs test.ts test.sh tests.rs *Test.java *Tests.java *IT.java *Test.kt *Tests.kt *Test.scala "
-    "*Spec.scala *Test.cs *Tests.cs *Test.php *Tests.swift *.bats *.feature t/*.t tests/*.rs "
-    "test/*.js test/*.mjs test/*.ts __tests__/*.*"
+    "test_*.* test-*.* *_test.* *-test.* *.test.* *.spec.* *_spec.* *_tests.* *.tests.* tests.py test.py "
+    "test.js test.mjs test.cjs test.ts test.sh tests.rs *Test.java *Tests.java *IT.java *Test.kt "
+    "*Tests.kt *Test.scala *Spec.scala *Test.cs *Tests.cs *Test.php *Tests.swift *.bats *.feature t/*.t "
+    "tests/*.rs test/*.js test/*.mjs test/*.ts __tests__/*.*"
 )
 TESTS = (*TEST_CASES, *_anywhere("test tests Tests spec __tests__ __mocks__ __snapshots__ testdata e2e"))
 # The last few are names under which a file is loaded in place of the test runner, or before it.
@@ -22,18 +22,18 @@ TEST_CONFIG = _anywhere(
     "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc "
     "jest.config.* jest.setup.* setupTests.* vitest.config.* vitest.setup.* vitest.workspace.* .mocharc.* "
     "ava.config.* karma.conf.* playwright.config.* cypress.config.* .nycrc* .c8rc* .rspec phpunit.xml* "
-    ".cargo/config .cargo/config.toml .config/nextest.toml .npmrc "
-    "pytest.py pytest/__*__.py unittest.py unittest/__*__.py sitecustomize.py usercustomize.py"
+    ".cargo/config .cargo/config.toml .config/nextest.toml .npmrc pytest.py pytest/__*__.py unittest.py "
+    "unittest/__*__.py sitecustomize.py usercustomize.py"
 )
 LOCK_FILES = _anywhere(
-    "*.lock *.lockb package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum go.work.sum packages.lock.json "
-    "gradle.lockfile Package.resolved pylock.toml"
+    "*.lock *.lockb package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum go.work.sum "
+    "packages.lock.json gradle.lockfile Package.resolved pylock.toml"
 )
 MANIFESTS = _anywhere(
-    "pyproject.toml setup.py setup.cfg *requirements*.txt *requirements*.in requirements/*.txt constraints*.txt "
-    "Pipfile environment.yml package.json pnpm-workspace.yaml .npmrc .yarnrc.yml Cargo.toml go.mod go.work Gemfile "
-    "*.gemspec composer.json pom.xml *.gradle *.gradle.kts *.csproj mix.exs Package.swift .tool-versions "
-    ".python-version .nvmrc"
+    "pyproject.toml setup.py setup.cfg *requirements*.txt *requirements*.in requirements/*.txt "
+    "constraints*.txt Pipfile environment.yml package.json pnpm-workspace.yaml .npmrc .yarnrc.yml "
+    "Cargo.toml go.mod go.work Gemfile *.gemspec composer.json pom.xml *.gradle *.gradle.kts *.csproj "
+    "mix.exs Package.swift .tool-versions .python-version .nvmrc"
 )
 DOCUMENTS = _anywhere(
     "*.md *.mdx *.markdown *.rst *.adoc *.txt *.org *.tex README LICENSE COPYING NOTICE AUTHORS CHANGELOG"
@@ -42,8 +42,9 @@ CONFIGURATION = (
     *MANIFESTS,
     *TEST_CONFIG,
     *_anywhere(
-        "*.toml *.yaml *.yml *.json *.jsonc *.ini *.cfg *.conf *.properties *.config.* .env.* .*rc .*rc.* .*ignore "
-        ".editorconfig .gitattributes CODEOWNERS Dockerfile Containerfile Makefile justfile Procfile"
+        "*.toml *.yaml *.yml *.json *.jsonc *.ini *.cfg *.conf *.properties *.config.* .env.* .*rc .*rc.* "
+        ".*ignore .editorconfig .gitattributes CODEOWNERS Dockerfile Containerfile Makefile justfile "
+        "Procfile"
     ),
 )
 

@@ -29,7 +29,7 @@ _KEEPS_WORK = (ledger.VERIFIED, ledger.HELD, ledger.DEFERRED)
 def land(
     store: Store, claim_ids: Sequence[str], attempts: Sequence[Attempt], verdicts: Sequence[Verdict]
 ) -> tuple[Snapshot, list[Entry]]:
-    """Close every open claim in `claim_ids`, and return their receipts. A claim that is closed stays as it is."""
+    """Close the claims that are still open, and return their receipts."""
     attempt_of = {attempt.claim: attempt for attempt in attempts}
     verdict_of = {verdict.claim: verdict for verdict in verdicts}
     made: list[Entry] = []

@@ -23,7 +23,8 @@ Cases = dict[str, dict[str, census.Case]]
 
 # A new test file that does these things can change the result of the tests beside it.
 _REACHES_OUT = re.compile(
-    rb"sys\.modules|sys\.path|_exit\(|\b(sys|pytest|process|os)\.[eE]xit\(|\bTestMain\b|^func init\(|pytest_plugins|"
+    rb"sys\.modules|sys\.path|_exit\(|\b(sys|pytest|process|os)\.[eE]xit\(|\bTestMain\b|^func init\(|"
+    rb"pytest_plugins|"
     rb"^[ \t]*(?!self\.|cls\.)\w+(\.\w+)+ *= |^[ \t]*setattr\(|\)\.start\(\)|\bwrite_text\(|\bwriteFile",
     re.MULTILINE,
 )
@@ -52,9 +53,9 @@ class PatchTests:
         return any(same_file(path, name) for name in [*self.named, *named_files(self._task.verify)])
 
     @cached_property
-    def test_side(self) -> list[Change]:
+    def test_side(self) -> frozenset[Change]:
         """The changes to files that are wholly tests, test configuration or check scripts."""
-        return [change for change in self.changes if self._is_test_side(change)]
+        return frozenset(filter(self._is_test_side, self.changes))
 
     @cached_property
     def old_parts(self) -> dict[str, bytes]:
@@ -71,7 +72,7 @@ class PatchTests:
     def altered(self) -> list[str]:
         """The files that could make an old test pass that would otherwise fail. Rule 3 is about these."""
         had_tests = [path for path in self.old_parts if not path.endswith(".rs") or self._has_cases(path)]
-        return [change.path for change in self.test_side if not self._only_adds_cases(change)] + had_tests
+        return sorted([item.path for item in self.test_side if not self._only_adds_cases(item)] + had_tests)
 
     @cached_property
     def rewritten(self) -> list[str]:

@@ -157,8 +157,11 @@ def _failing_lint(plan: Plan, request: Request) -> set[str]:
     """A faulty ready task stops the run. A faulty proposal is only passed over."""
     errors = [item for item in lint(plan) if item.severity == ERROR and item.task in plan.backlog.by_id]
     ready = [item for item in errors if plan.backlog.by_id[str(item.task)].status == READY]
-    if ready and not (request.force or request.only):
-        raise LintFailed("ready tasks do not pass lint; fix them, or run with --force:", ready)
+    # A fleet leaves a cycle in a last wave, which never starts.
+    is_fleet = request.fleet_file or len(request.seats) > 1
+    stopping = [item for item in ready if not (is_fleet and item.rule == "cyclic_deps")]
+    if stopping and not (request.force or request.only):
+        raise LintFailed("ready tasks do not pass lint; fix them, or run with --force:", stopping)
     return {str(item.task) for item in errors} - {item.task for item in ready}
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,6 +13,7 @@ from kelix_action.loop import messages, work
 from kelix_action.loop.reading import Reader
 from kelix_action.loop.snapshot import LEDGER_FILE, Layout, Snapshot
 from kelix_action.loop.state_files import state_files
+from kelix_action.loop.steering import CLOSED
 from kelix_action.plan import paths
 from kelix_action.plan.ledger import Entry, write_entries
 from kelix_action.plan.replay import EDITS
@@ -24,6 +26,7 @@ from kelix_action.system.refs import Remote
 __all__ = ["Remote", "Snapshot", "Store"]
 
 MAX_RACES = 40
+_CONTENDED = re.compile("cannot lock ref|failed to lock|stale info|atomic transaction failed")
 _MOVES_THE_WORK = (*EDITS, "discard", "intake")
 
 
@@ -103,7 +106,7 @@ class Store:
     def _write(self, snapshot: Snapshot, mend: bool) -> Snapshot:
         """Make the new commits, and return the snapshot that publishing them will give."""
         entries = snapshot.copied + snapshot.pending
-        moves_work = mend or any(_moves_the_work(item) for item in snapshot.pending)
+        moves_work = (mend or any(map(_moves_the_work, snapshot.pending))) and not _is_frozen(snapshot)
         if not (snapshot.pending or moves_work or len(snapshot.heads) > 1):
             return snapshot
         if not snapshot.owner_commit:
@@ -133,7 +136,7 @@ class Store:
         wanted = {after.ledger_branch: after.heads[0]}
         is_behind = before.refs[place(after.ledger_branch)] not in before.heads
         # A work branch that was merged and deleted stays deleted until there is more to say.
-        if after.work_tip != before.work_tip or after.has_news or is_behind:
+        if after.work_tip != before.work_tip or ((after.has_news or is_behind) and not _is_frozen(after)):
             wanted[after.work_branch] = after.work_tip
         found = {branch: before.refs[place(branch)] for branch in wanted}
         return {branch: (found[branch], new) for branch, new in wanted.items() if found[branch] != new}
@@ -151,7 +154,7 @@ class Store:
             ):
                 self._fetch(self.remote)
                 now = {name: self.git.resolve(refs.tracking(name)) for name in there}
-                if any(now[name] != old for name, (old, _) in there.items()) or "lock" in refusal:
+                if any(now[name] != old for name, (old, _) in there.items()) or _CONTENDED.search(refusal):
                     return False
                 raise KelixError(
                     f"origin refused the push of {' and '.join(there)}: {refusal}",
@@ -175,6 +178,11 @@ class Store:
 
 def _moves_the_work(item: Entry) -> bool:
     return item["type"] in _MOVES_THE_WORK or (item["type"] in ("start", "receipt") and "task" in item)
+
+
+def _is_frozen(snapshot: Snapshot) -> bool:
+    """GitHub will not reopen a pull request whose branch was rewritten while it was closed."""
+    return CLOSED in snapshot.history.pauses and not snapshot.pushed and len(snapshot.layouts) == 1
 
 
 def _is_outdated(snapshot: Snapshot) -> bool:

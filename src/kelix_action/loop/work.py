@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from kelix_action.errors import KelixError
 from kelix_action.loop import messages
 from kelix_action.loop.snapshot import Code, Snapshot
@@ -70,7 +72,7 @@ def _rebuild(snapshot: Snapshot) -> Code:
         return Code(owner, owner)
     tips = [*(layout.tip for layout in layouts), *snapshot.pushed]
     log = snapshot.log(tips, [owner, *(layout.base for layout in layouts)]) if tips else []
-    routes = [_by_cherry_picks]
+    routes: list[Callable[[Snapshot, Log], str]] = [_by_cherry_picks]
     undone = any(messages.trailer(message, messages.ENTRY) in snapshot.reverted for _, _, message in log)
     if len(layouts) == 1 and not undone:
         # A merge keeps what a person resolved by hand, which cherry-picks would ask about again.

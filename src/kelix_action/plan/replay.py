@@ -57,7 +57,8 @@ def replay(backlog: Backlog, entries: Iterable[Entry]) -> Backlog:
         elif item["type"] == "add":
             _add(editor, added_task(item), taken, renamed)
         elif item["type"] in EDITS:
-            names = (renamed.get(item["task"], item["task"]), item["task"])
+            name: str = item["task"]
+            names = (renamed.get(name, name), name)
             found = (task for task in map(editor.get, names) if task)
             if task := next((task for task in found if item.get("brief") in (None, brief(task))), None):
                 _edit(editor, task, item)

@@ -1,0 +1,28 @@
+"""`make demo`: the real loop on a copy of examples/slugs, with recorded edits in place of a model."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+STEPS = [
+    ("Check the plan.", "kelix lint"),
+    ("See what would be mirrored to GitHub.", "kelix sync --dry-run"),
+    ("Run the loop. The mock agent replays recorded edits, and its first try at T2 cheats.", "kelix run"),
+    ("See where the plan stands.", "kelix status"),
+    ("There is one commit for each task.", "git --no-pager log --oneline main..kelix/work"),
+    ("The runner keeps STATE.md.", "git --no-pager show kelix/work:.kelix/STATE.md"),
+]
+
+with tempfile.TemporaryDirectory(prefix="kelix-demo-") as folder:
+    project = shutil.copytree(Path(__file__).with_name("slugs"), Path(folder, "slugs"))
+    env = {name: os.environ[name] for name in ("TERM", "LANG", "LC_ALL") if name in os.environ}
+    env |= {"HOME": folder, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    identity = "-c user.name=Demo -c user.email=demo@example.invalid"
+    for command in ("git init -q -b main", "git add -A", f"git {identity} commit -qm Start"):
+        subprocess.run(command.split(), cwd=project, env=env, check=True)
+    for remark, command in STEPS:
+        print(f"\n# {remark}\n$ {command}", flush=True)
+        subprocess.run(command.split(), cwd=project, env=env, check=True)
