@@ -12,6 +12,7 @@ from kelix_action.plan.lint import in_order, lint, not_turned_off
 from kelix_action.plan.model import Finding, Plan, UnreadableFile
 from kelix_action.plan.rules import finding
 from kelix_action.plan.spelling import quoted
+from kelix_action.system.features import Features
 from kelix_action.system.files import CommitFiles, Files, load_plan, read_text
 
 if TYPE_CHECKING:
@@ -42,6 +43,10 @@ def read_and_lint(files: Files) -> Linted:
 
         sources[paths.FLEET] = text
         beyond_plan += read_fleet(text).findings
+    for feature, tasks in Features(files).all(plan).items():
+        if feature.plan and (found := feature.findings(has_tasks=bool(tasks))):
+            sources[feature.plan.path] = feature.plan.text
+            beyond_plan += found
     return Linted(plan, in_order(lint(plan) + not_turned_off(plan, beyond_plan)), sources)
 
 

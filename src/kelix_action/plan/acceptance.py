@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from unicodedata import category
 
 _EXTENSIONS = frozenset(
     """
@@ -27,12 +28,10 @@ _PRODUCTS = frozenset(
     for name in ("Node", "node", "Next", "Nuxt", "Vue", "React", "Express", "Three", "D3", "Chart")
 )
 _DOTFILE = re.compile(r"\.(?:[a-z]+(?:ignore|rc|attributes|config|modules|-version)|env(?:\.\w+)?)")
-# Only words with a dot or a capital can be files. Chinese and Japanese prose has no spaces around them.
-_LETTER = r"[^\s!-)+,:-?\[\]^`{-~\u2010-\u206f\u3000-\u9fff\uff00-\uffef]"
-_WORD = re.compile(rf"\w++://\S*+|{_LETTER}++\(?")
+_WORD = re.compile(r"\w++://\S*+|[^\s!-)+,:-?\[\]^`{-~]++\(?")
 
-_MEASURE = re.compile(
-    r"\b(?:assert|exit(?:s|ed)?[ -](?:code|status|with|non-?zero|zero|\d)|(?:return|status) code"
+_MEASURE = (
+    r"\b(?:exit(?:s|ed)?[ -](?:code|status|with|non-?zero|zero|\d)|(?:return|status) code"
     r"|(?:raise|throw)s? (?:an? )?`?\w*(?:error|exception)"
     r"|(?:returns?|prints?|outputs?|responds? with|equals?|yields?) (?:exactly )?"
     r"(?:[-\d\"'`“\[{]|true|false|none|null)"
@@ -62,13 +61,23 @@ def _files(text: str) -> Iterator[str]:
     for chunk in text.split():
         if chunk.isalpha() and chunk not in _BARE_NAMES:
             continue
-        for word in _WORD.findall(chunk):
+        for word in _WORD.findall(chunk) if chunk.isascii() else _words_in_any_script(chunk):
             if word.endswith("(") or "://" in word:
                 continue
             path = word.rstrip(".*").removeprefix("**" if not word.startswith("**/") else "")
             path = path.replace("\\", "/").removeprefix("./")
             if _is_file(path):
                 yield path
+
+
+def _words_in_any_script(chunk: str) -> list[str]:
+    """Chinese, Japanese and Korean put no space between prose and a file's name."""
+    letters = [char if char.isascii() or category(char)[0] in "LMN" else " " for char in chunk]
+    for index in range(1, len(letters)):
+        pair = chunk[index - 1 : index + 1]
+        if pair.isalnum() and min(pair).isascii() and max(pair) >= "\u3000":
+            letters[index] = f" {letters[index]}"
+    return _WORD.findall("".join(letters))
 
 
 def _is_file(path: str) -> bool:
@@ -84,17 +93,18 @@ def _is_file(path: str) -> bool:
 
 def has_acceptance_signal(details: str) -> bool:
     """Whether the details name a file, a test run or a measurable result."""
-    text = details.lower()
-    return any(_files(details)) or bool(_MEASURE.search(text) or _TEST_RUN.search(text))
+    text = details.lower().replace("\n", " ")
+    return bool(
+        "assert" in text or _TEST_RUN.search(text) or any(_files(details)) or re.search(_MEASURE, text)
+    )
 
 
 def unfalsifiable_words(details: str) -> str:
     """The first words that ask for a quality, unless the details also say how it is measured."""
-    text = details.lower()
-    if not _VAGUE.search(text):
+    text = details.lower().replace("\n", " ")
+    if "assert" in text or not _VAGUE.search(text):
         return ""
-    text = " ".join(text.split())
-    if _MEASURE.search(text) or (_TEST_RUN.search(text) and re.search(r"\bpass(?:es)?\b", text)):
+    if re.search(_MEASURE, text) or (_TEST_RUN.search(text) and re.search(r"\bpass(?:es)?\b", text)):
         return ""
     match = _VAGUE.search(without_asides(text))
     return match[0] if match else ""

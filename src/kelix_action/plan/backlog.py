@@ -10,11 +10,20 @@ from kelix_action.plan.markdown import ID, MARKER, Page, indent_of, without_trai
 from kelix_action.plan.model import FIELDS, MAX_TASKS, NOTES, STATUSES, Backlog, Task, UnreadableFile
 from kelix_action.plan.rules import finding
 from kelix_action.plan.spelling import nearest, quoted, shortened
-from kelix_action.plan.task_line import FORM, HEAD, has_fields, has_id, is_task, read_task_line
+from kelix_action.plan.task_line import (
+    FORM,
+    HEAD,
+    has_fields,
+    has_id,
+    is_task,
+    read_canonical,
+    read_task_line,
+)
 
 KEY = re.compile(
     rf"\s*+(?:{MARKER}\s++)?(?P<open>[*_`]*+)(?P<name>[A-Za-z][A-Za-z-]{{0,30}}+)(?P<close>[*_`]*+) ?[:：]"
 )
+_CANONICAL_KEYS = {f"  {name}:": name for name in NOTES}
 _FIELD_ALONE = (
     rf"(?i)(?:{MARKER} )?(?:status: *(?:{'|'.join(STATUSES)})|priority: *\d+|(?:deps|req): *[\w, .-]+)"
 )
@@ -68,45 +77,62 @@ class BacklogReader:
             elif not line or line.isspace():
                 self._blanks += number not in page.hidden
                 continue
-            elif number in page.conflicts:
-                self._end_task()
-            elif (key := KEY.match(line)) and key["name"].lower() in NOTES:
-                self._keyed_line(number, line, key)
+            elif line[0] == "-" and (task := read_canonical(line, number)):
+                self._start_task(task, 0)
+            elif (
+                self._task and not self._indent and (name := _CANONICAL_KEYS.get(line[: line.find(":") + 1]))
+            ):
+                self._start_note(self._task, number, name, line[len(name) + 3 :])
             else:
-                head = HEAD.match(without_trailing_comment(line) if "-->" in line else line)
-                if head and is_task(head):
-                    self._task_line(number, head)
-                elif self._task and indent_of(line) > self._indent:
-                    self._wrapped_line(number, line, key)
-                else:
-                    self._prose(number, line)
+                self._any_line(number, line)
             self._blanks = 0
         self._end_task()
 
+    def _any_line(self, number: int, line: str) -> None:
+        key = KEY.match(line)
+        if number in self._page.conflicts:
+            self._end_task()
+        elif key and key["name"].lower() in NOTES:
+            self._keyed_line(number, line, key)
+        elif (head := HEAD.match(without_trailing_comment(line))) and is_task(head):
+            self._task_line(number, head)
+        elif self._task and indent_of(line) > self._indent:
+            self._wrapped_line(number, line, key)
+        else:
+            self._prose(number, line)
+
     def _task_line(self, number: int, head: re.Match[str]) -> None:
-        line = head.string
-        indent = indent_of(line) if line[0].isspace() else 0
-        under_task = self._task is not None and indent > self._indent
-        if under_task and self._note is not None and self._is_note_text(number, head):
-            self._extend_note(number, line.strip())
-            return
-        self._end_task()
-        if has_id(head):
+        indent = indent_of(head.string)
+        if self._note is not None and indent > self._indent and self._is_note_text(number, head):
+            self._extend_note(number, self._page.lines[number - 1].strip())
+        elif has_id(head):
             task, problems = read_task_line(head, number)
-            self._task = task
+            self._start_task(task, indent)
             for problem in problems:
                 self._report(number, *problem)
+        else:
+            self._start_task(Task("", ""), indent)
+            self._report(number, "missing_id", "this task has no id", _id_remedy(head))
+
+    def _start_task(self, task: Task, indent: int) -> None:
+        """One without an id is not listed, but takes the notes under it, so that they reach no neighbour."""
+        self._nested = indent > 0 and (self._nested or (self._task is not None and indent > self._indent))
+        self._end_note()
+        self._task, self._indent, self._expects_notes, self.spans = task, indent, True, {}
+        if task.id:
             self.backlog.tasks.append(task)
             first = self.backlog.by_id.setdefault(task.id, task)
             if first is not task:
                 message = f"{task.id} is already the id of the task at line {first.line}"
-                self._report(number, "duplicate_task", message, "give one of them a new id")
-        else:
-            # It still takes the notes under it, so that they reach no neighbour.
-            self._task = Task("", "", line=number, end_line=number)
-            self._report(number, "missing_id", "this task has no id", _id_remedy(head))
-        self._nested = under_task or (self._nested and indent > 0)
-        self._indent, self._expects_notes, self.spans = indent, True, {}
+                self._report(task.line, "duplicate_task", message, "give one of them a new id")
+
+    def _start_note(self, task: Task, number: int, name: str, text: str) -> None:
+        self._end_note()
+        if name in task.notes:
+            self._report(number, "duplicate_field", f"{name} is given twice", "join them, or keep one")
+            name = ""
+        self._note, self._text = name, [text.strip()]
+        self._first = self._last = task.end_line = number
 
     def _is_note_text(self, number: int, head: re.Match[str]) -> bool:
         """A note may hold a checklist, or words that resemble fields."""
@@ -123,12 +149,7 @@ class BacklogReader:
         indent = indent_of(line)
         task = self._task
         if task and (indent > self._indent or not (self._blanks or self._nested)):
-            self._end_note()
-            if name in task.notes:
-                self._report(number, "duplicate_field", f"{name} is given twice", "join them, or keep one")
-                name = ""
-            self._note, self._text, self._first = name, [line[note_start(key) :].strip()], number
-            self._last = task.end_line = number
+            self._start_note(task, number, name, line[note_start(key) :])
         elif (indent and self._expects_notes) or (task and key["name"].islower()):
             self._end_task()
             fix = "indent it directly under its task, with no heading or prose between"
@@ -183,9 +204,7 @@ class BacklogReader:
         text = line.strip()
         follows_note = bool(self._note) and not self._blanks
         if has_fields(text) or re.match(r"[^\w`\\]{1,12}\[[ xX]\]\s", text):
-            self._end_task()
-            self._task = Task("", "", line=number, end_line=number)
-            self._indent = indent_of(line)
+            self._start_task(Task("", ""), indent_of(line))
             self._report(
                 number, "malformed_task", "this looks like a task", f"write `{FORM}`, or fence it as code"
             )

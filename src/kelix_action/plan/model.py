@@ -15,6 +15,7 @@ ERROR, WARNING, NOTICE = "error", "warning", "notice"
 FIELDS = ("priority", "status", "by", "deps", "phase", "req")
 NOTES = ("rationale", "details", "diagnosis", "verify", "files", "proof", "plan", "issue", "lint-disable")
 
+DEFAULT_PRIORITY = 50
 MAX_FILE_BYTES = 32 * 2**20
 MAX_TASKS = 100_000
 
@@ -44,7 +45,7 @@ class Task:
     id: str
     title: str
     status: str = PROPOSED
-    priority: int = 50
+    priority: int = DEFAULT_PRIORITY
     by: str = OWNER
     deps: tuple[str, ...] = ()
     phase: str = ""

@@ -29,6 +29,17 @@ UNREADABLE = {
     "unknown_setting": "A section or key does not exist.",
     "invalid_setting": "A setting has the wrong type or is out of range.",
 }
+# No task is made from a plan.yaml that has one of these, so they cannot be turned off either.
+PLAN_YAML = {
+    "invalid_yaml": "A plan.yaml is not valid YAML, or is past a limit.",
+    "plan_schema": "A field of plan.yaml is missing, empty or of the wrong kind.",
+    "plan_index": "The sub-plans are not numbered from 1 without gaps.",
+    "plan_group": "A sub-plan is not in exactly one group, or two groups have the same id.",
+    "plan_order": "A sub-plan depends on one that does not run before it.",
+    "parallel_overlap": "Sub-plans that run in parallel own the same file.",
+    "path_outside_repo": "A sub-plan names a path outside the repository.",
+    "stale_derived": "The files derived from plan.yaml are out of date.",
+}
 _ERRORS = {
     "checkbox_mismatch": "The checkbox contradicts the status.",
     "missing_title": "A task has no title.",
@@ -49,6 +60,7 @@ _ERRORS = {
     "uncovered_req": "No task covers a requirement.",
 }
 _WARNINGS = {
+    "unused_plan_field": "A plan.yaml has a field that does not exist.",
     "stray_text": "A line may not be read as its author meant.",
     "stalled_dep": "A ready task waits on one that is proposed or blocked.",
     "missing_diagnosis": "A blocked task does not say why.",
@@ -60,7 +72,7 @@ _WARNINGS = {
 }
 _NOTICES = {"unused_setting": "A setting from Kelix 0.1 has no effect here."}
 
-SUMMARIES = UNREADABLE | _ERRORS | _WARNINGS | _NOTICES
+SUMMARIES = UNREADABLE | PLAN_YAML | _ERRORS | _WARNINGS | _NOTICES
 
 
 def severity(rule: str) -> str:
@@ -78,7 +90,7 @@ def rule_name(typed: str) -> str:
 def why_not_optional(typed: str) -> tuple[str, str] | None:
     """The cause and remedy, if `typed` names no rule that may be turned off."""
     rule = rule_name(typed)
-    if rule in UNREADABLE:
+    if rule in UNREADABLE or rule in PLAN_YAML:
         return f"the rule {rule} cannot be turned off", "remove it from the list and mend what it reports"
     if rule not in SUMMARIES:
         return f"there is no rule {quoted(typed)}", choose(rule, SUMMARIES, "use a name that lint prints")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import posixpath
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -29,6 +31,8 @@ class Files(Protocol):
 
     def under(self, folder: str) -> list[str]: ...
 
+    def glob(self, patterns: Sequence[str]) -> list[str]: ...
+
 
 class DiskFiles:
     def __init__(self, root: Path) -> None:
@@ -45,6 +49,11 @@ class DiskFiles:
     def under(self, folder: str) -> list[str]:
         found = (self.root / folder).rglob("*")
         return sorted(file.relative_to(self.root).as_posix() for file in found if file.is_file())
+
+    def glob(self, patterns: Sequence[str]) -> list[str]:
+        """Each `*` stands for one folder."""
+        found = (file for pattern in patterns for file in self.root.glob(pattern))
+        return sorted(file.relative_to(self.root).as_posix() for file in found)
 
 
 class CommitFiles:
@@ -65,6 +74,10 @@ class CommitFiles:
         if self.size(folder) is None:
             return []
         return self.git.names("ls-tree", "-r", "-z", "--name-only", self.commit, "--", folder)
+
+    def glob(self, patterns: Sequence[str]) -> list[str]:
+        wanted = re.compile("|".join(re.escape(pattern).replace(r"\*", "[^/]+") for pattern in patterns))
+        return [*filter(wanted.fullmatch, self.git.names("ls-tree", "-r", "-z", "--name-only", self.commit))]
 
     def _object_name(self, path: str) -> str | None:
         for _ in range(MAX_LINKS):
