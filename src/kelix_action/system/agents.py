@@ -1,0 +1,222 @@
+"""One runner for every agent: a preset, any command, or the scripts of the `mock` adapter."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+import tempfile
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+from kelix_action.errors import KelixError
+from kelix_action.plan.settings import Settings
+from kelix_action.system.activity import last_change
+from kelix_action.system.environment import agent_environment
+from kelix_action.system.files import DiskFiles, Files
+from kelix_action.system.outcomes import UNAVAILABLE, judge
+from kelix_action.system.presets import PRESETS, Preset
+from kelix_action.system.privileges import hand_over, unprivileged_user
+from kelix_action.system.process import run_process
+from kelix_action.system.reports import Reader, Report
+from kelix_action.system.scripts import OwnerScripts
+from kelix_action.system.secrets import scrubber_for
+
+# Linux's limit on one argument.
+MAX_ARGUMENT_BYTES = 2**17 - 1
+_LAUNCHER = re.compile(r"env|timeout|nice|nohup|npx|bunx|pnpm|uvx?|pipx|poetry|(ba|da|z)?sh")
+_INTERPRETER = re.compile(r"python[\d.]*|node|deno|bun|tsx|ruby|perl|php")
+_PLACEHOLDER = re.compile(r"\{(prompt|prompt_file|usage_file)\}")
+
+
+@dataclass(frozen=True, slots=True)
+class AgentResult:
+    """`outcome` is "finished", "failed", "cancelled" or, when the task is not at fault, "unavailable"."""
+
+    outcome: str
+    reason: str = ""
+    text: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    seconds: float = 0
+
+
+def preset_for(adapter: str, command: str = "") -> Preset | None:
+    """The adapter's preset, or that of the well-known program which a `cmd` adapter starts."""
+    if adapter != "cmd":
+        return PRESETS.get(adapter)
+    known = {
+        name: preset for preset in PRESETS.values() for name in (preset.program, preset.install.split()[-1])
+    }
+    known.pop("bash")
+    words = [re.sub(r"(?<=.)@.*", "", word.strip("'\"")) for word in command.split()]
+    for word in words if words and _LAUNCHER.fullmatch(Path(words[0]).name) else words[:1]:
+        if preset := known.get(word) or known.get(Path(word).name):
+            return preset
+    return None
+
+
+class Agent:
+    """`files` is the owner's side of the repository at `root`."""
+
+    def __init__(self, settings: Settings, files: Files, root: Path) -> None:
+        self.settings = settings.agent
+        self.preset = preset_for(self.settings.adapter, self.settings.command)
+        self._scripts = OwnerScripts(files, root)
+        self._scrubber = scrubber_for(settings)
+        own = (*self.preset.keys, *self.preset.variables.split()) if self.preset else ()
+        self._variables = {
+            **(self.preset.defaults if self.preset else {}),
+            **agent_environment(settings.verify, (*own, *self.settings.env), self.settings.command),
+        }
+
+    @property
+    def reports_cost(self) -> bool | None:
+        """None if only a call can tell."""
+        if self.settings.adapter not in PRESETS or not self.preset:
+            return None
+        priced = bool(self.settings.input_price or self.settings.output_price)
+        return self.preset.reports_cost or (self.preset.reports_tokens and priced)
+
+    def check(self) -> None:
+        """Raise KelixError if the agent cannot be started."""
+        program = self._command(0, None)[0]
+        if not (self._scripts.exists(program) if "/" in program else shutil.which(program)):
+            install = f"with `{self.preset.install}`" if self.preset else "and put it on PATH"
+            raise KelixError(
+                f"the agent program `{program}` was not found",
+                f"install it {install}, or change `[agent]` in kelix.toml",
+            )
+
+    def run(
+        self,
+        prompt: str,
+        *,
+        workdir: Path,
+        role: str,
+        task: str,
+        log: Path,
+        call_number: int,
+        output: Path | None = None,
+        cancel: threading.Event | None = None,
+    ) -> AgentResult:
+        """One call, in `workdir`. `task` is the task's id, and `output` the file that the role must write."""
+        env = {**self._variables, "KELIX_ROLE": role, "KELIX_TASK": task, "PWD": str(workdir.absolute())}
+        if output:
+            env["KELIX_OUTPUT"] = str(output.absolute())
+        outside = output.absolute().parent if output and not output.is_relative_to(workdir) else None
+        with tempfile.TemporaryDirectory(prefix="kelix-call-", ignore_cleanup_errors=True) as folder:
+            spare = Path(folder)
+            try:
+                words = self._with_owner_script(
+                    self._command(call_number, outside), workdir, spare / "scripts"
+                )
+                argv, stdin = _with_prompt(words, prompt, spare)
+            except KelixError as error:
+                return AgentResult(UNAVAILABLE, str(error))
+            (spare / "started").touch()
+            hand_over(spare)
+            started = (spare / "started").stat().st_ctime_ns
+            reader = Reader(self.preset.name if self.preset else "")
+            finished = run_process(
+                argv,
+                cwd=workdir,
+                env=env,
+                log=log,
+                timeout=self.settings.timeout_seconds,
+                inactivity=0
+                if self.preset and self.preset.quiet
+                else self.settings.inactivity_timeout_seconds,
+                stdin=stdin,
+                scrubber=self._scrubber,
+                cancel=cancel,
+                listener=reader,
+            )
+            report = reader.finish(self._scrubber, DiskFiles(spare).read("usage.json") or b"")
+        outcome, reason = judge(
+            finished, report, self.preset, self.settings, did_nothing=lambda: last_change(workdir) <= started
+        )
+        tokens = report.input_tokens, report.output_tokens
+        return AgentResult(outcome, reason, report.text or "", *tokens, self._cost(report), finished.seconds)
+
+    def _cost(self, report: Report) -> float | None:
+        priced = (
+            report.input_tokens * self.settings.input_price
+            + report.output_tokens * self.settings.output_price
+        )
+        return report.cost or priced / 1e6 or report.cost
+
+    def _command(self, call_number: int, outside: Path | None) -> list[str]:
+        settings = self.settings
+        if settings.adapter == "mock":
+            return [self._mock_script(call_number)]
+        try:
+            own = shlex.split(settings.command)
+        except ValueError as error:
+            raise KelixError(
+                f"`[agent] command` cannot be split into words: {error}", "fix its quotes"
+            ) from None
+        if settings.adapter == "cmd" and own:
+            return [*own, *settings.args]
+        if not self.preset:
+            raise KelixError("the `cmd` adapter has no command", "set `[agent] command` in kelix.toml")
+        preset = self.preset
+        on_runner = os.environ.get("GITHUB_ACTIONS") == "true" or unprivileged_user() is not None
+        words = preset.command.split()
+        options = (preset.runner_args if on_runner else preset.local_args).split()
+        if outside and preset.folder_flag:
+            options += [preset.folder_flag, str(outside)]
+        if settings.model:
+            options += ["--model", settings.model]
+        options += [*(settings.kiro_args if preset.name == "kiro" else ()), *settings.args]
+        end = len(words) - (words[-1] == "{prompt}")
+        return [*words[:end], *options, *words[end:]]
+
+    def _mock_script(self, call_number: int) -> str:
+        folder = self.settings.mock_dir
+        if not folder:
+            raise KelixError("the `mock` adapter has no folder", "set `[agent] mock_dir` in kelix.toml")
+        scripts = self._scripts.executables(folder)
+        if not scripts:
+            raise KelixError(
+                f"mock_dir `{folder}` holds no executable", "add a script there, with `chmod +x`"
+            )
+        if call_number >= len(scripts):
+            raise KelixError(f"the mock agent has no script left in `{folder}`", "add one for each call")
+        return os.path.join(".", scripts[call_number])  # noqa: PTH118
+
+    def _with_owner_script(self, words: list[str], workdir: Path, spare: Path) -> list[str]:
+        """Point the program, and the script that an interpreter is given, at the owner's version."""
+        words = list(words)
+        name = Path(words[0]).name
+        places = [0] if "/" in words[0] else []
+        if _LAUNCHER.fullmatch(name) or _INTERPRETER.fullmatch(name):
+            scripts = (place for place in range(1, len(words)) if self._scripts.exists(words[place]))
+            places += [] if self.preset else list(scripts)[:1]
+        for place in places:
+            if self._scripts.exists(words[place]):
+                words[place] = str(self._scripts.locate(words[place], workdir, spare))
+        return words
+
+
+def _with_prompt(words: list[str], prompt: str, spare: Path) -> tuple[list[str], bytes]:
+    """The command's arguments and its standard input."""
+    data = prompt.replace("\0", "").encode(errors="replace")
+    used = {name for word in words for name in _PLACEHOLDER.findall(word)}
+    if "prompt_file" in used:
+        (spare / "prompt.md").write_bytes(data)
+    values = {
+        "prompt": os.fsdecode(data),
+        "prompt_file": spare / "prompt.md",
+        "usage_file": spare / "usage.json",
+    }
+    argv = [_PLACEHOLDER.sub(lambda match: str(values[match[1]]), word) for word in words]
+    if any(len(os.fsencode(word)) > MAX_ARGUMENT_BYTES for word in argv):
+        raise KelixError(
+            f"the prompt has {len(data):,} bytes, and one argument can hold {MAX_ARGUMENT_BYTES:,}",
+            "use `{prompt_file}` or standard input in `[agent] command`, or shorten the task",
+        )
+    return argv, b"" if used & {"prompt", "prompt_file"} else data
