@@ -16,6 +16,7 @@ LINT = ".github/workflows/kelix-lint.yml"
 SYNC = ".github/workflows/kelix-sync.yml"
 LOOP = ".github/workflows/kelix-loop.yml"
 WORKFLOWS = (LINT, SYNC, LOOP)
+ISSUE_FORM = ".github/ISSUE_TEMPLATE/kelix-task.yml"
 
 _INSTALL_MINUTES = 15
 _LONGEST_JOB_MINUTES = 360  # on GitHub's runners
@@ -34,7 +35,8 @@ def github_files(action: ActionAddress, settings: Settings) -> dict[str, str]:
         "attempt_minutes": _job_minutes(settings.agent.timeout_seconds),
         "verify_minutes": _job_minutes(RUNS_PER_CANDIDATE * checks * verify.timeout_seconds),
     }
-    return {path: render(f"workflows/{path.rpartition('/')[2]}.j2", **values) for path in WORKFLOWS}
+    files = {path: render(f"workflows/{path.rpartition('/')[2]}.j2", **values) for path in WORKFLOWS}
+    return files | {ISSUE_FORM: render("github/issue-form.yml")}
 
 
 def secret_names(settings: Settings) -> list[str]:

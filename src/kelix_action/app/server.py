@@ -1,0 +1,53 @@
+"""GitHub as a job with the token sees it: `origin` for the ledger, the API for steering and the mirror."""
+
+from __future__ import annotations
+
+from kelix_action.app.job import Report, default_branch
+from kelix_action.app.sync import sync, take_steering
+from kelix_action.errors import OK, KelixError
+from kelix_action.github.address import origin_url, token_from_environment
+from kelix_action.github.annotations import set_output
+from kelix_action.github.client import Client
+from kelix_action.loop.store import Remote, Store
+from kelix_action.plan.spelling import counted
+from kelix_action.system.git import Git
+
+
+class Server:
+    def __init__(self, git: Git, token: str = "", *, needs_api: bool = False) -> None:
+        token = token or token_from_environment()
+        # A folder has no issues. For any other origin, going on without a token would miss a `/kelix stop`.
+        is_folder = origin_url(git).startswith(("/", ".", "file://"))
+        self._client = Client.from_environment(git, token) if token or needs_api or not is_folder else None
+        self.store = Store(git, Remote(token), default_branch(git))
+
+    def take_steering(self, report: Report) -> None:
+        """If the API allows it: work that is paid for must be recorded even while that is down."""
+        try:
+            if self._client:
+                take_steering(self.store, self._client)
+        except KelixError as error:
+            report.line(f"The newest labels and comments were not read: {error}")
+
+    def sync(self, report: Report) -> int:
+        """Returns an exit code. Raises if the steering cannot be read."""
+        if self._client is None:
+            return OK
+        synced = sync(self.store, self._client)
+        for item in synced.steering:
+            report.note(
+                f"{item['by']} on #{item['issue']}: {item['did']}{' (refused)' * ('refused' in item)}"
+            )
+        if synced.changes:
+            report.details("Changes on GitHub", [change.summary for change in synced.changes])
+        for problem in {str(problem): problem for problem in synced.problems}.values():
+            report.failure(problem)
+        if synced.left:
+            report.line(f"Left for the next sync: {counted(len(synced.left), 'change')}.")
+        else:
+            report.line(f"GitHub agrees with the plan, after {counted(len(synced.changes), 'change')}.")
+        if synced.pull_url:
+            report.line(f"The pull request is {synced.pull_url}")
+        set_output("changes", len(synced.changes))
+        set_output("pull-request", synced.pull_url)
+        return max((problem.exit_code for problem in synced.problems), default=OK)

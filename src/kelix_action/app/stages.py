@@ -1,0 +1,195 @@
+"""The loop's four stages as four jobs. Pick and land hold the token; attempt and verify run the code."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Collection, Sequence
+
+from kelix_action.app.job import Report, default_branch
+from kelix_action.app.results import Results
+from kelix_action.app.server import Server
+from kelix_action.errors import OK, KelixError
+from kelix_action.github.annotations import set_output
+from kelix_action.loop.attempt import attempt
+from kelix_action.loop.checkout import Checkout
+from kelix_action.loop.handoff import Attempt
+from kelix_action.loop.land import land
+from kelix_action.loop.messages import one_line
+from kelix_action.loop.pick import Request, pick
+from kelix_action.loop.runner import Summary
+from kelix_action.loop.seats import load_fleet, solo
+from kelix_action.loop.snapshot import Snapshot
+from kelix_action.loop.store import Store
+from kelix_action.loop.verify import verify
+from kelix_action.plan import paths
+from kelix_action.plan.ledger import Entry
+from kelix_action.plan.waves import waves
+from kelix_action.system import refs
+from kelix_action.system.agents import Agent
+from kelix_action.system.git import Git
+from kelix_action.system.scratch import Scratch
+from kelix_action.system.session import Session, new_run_id
+from kelix_action.system.terminal import say
+
+MAX_MATRIX_JOBS = 256
+
+
+def pick_stage(server: Server, report: Report) -> int:
+    # This takes the steering, and makes up for a sync that GitHub dropped. A failed write stops no work.
+    server.sync(report)
+    snapshot = server.store.load()
+    picked = pick(server.store, _request(snapshot, report), snapshot)
+    claims = json.dumps([claim["id"] for claim in picked.claims])
+    set_output("claims", claims)
+    for claim in picked.claims:
+        report.line(f"Claimed {_named(picked.snapshot, claim)}")
+    if picked.claims:
+        say(f"Claims: {claims}")
+    else:
+        report.line(f"Nothing to do: {picked.why_idle}")
+    return OK
+
+
+def attempt_stage(git: Git, claim_ids: Sequence[str], results: Results, report: Report) -> int:
+    snapshot = _as_pick_saw_it(git, claim_ids)
+    for name in claim_ids:
+        if reason := _why_not_attempted(snapshot, name, results):
+            report.line(f"No agent was called: {reason}.")
+            continue
+        claim = snapshot.history.claims[name]
+        report.line(f"Working on {_named(snapshot, claim)}")
+        made = _attempt(snapshot, claim)
+        results.write_attempt(made)
+        if made.outcome != "finished":
+            report.line(f"The attempt ended as {made.outcome}: {made.reason}")
+            report.output(made.output)
+        elif "kept" not in claim:
+            report.line(f"The agent left a patch of {len(made.patch):,} bytes after {made.seconds:.0f} s.")
+    return OK
+
+
+def verify_stage(git: Git, claim_ids: Sequence[str], results: Results, report: Report) -> int:
+    snapshot = _as_pick_saw_it(git, claim_ids)
+    attempts = [results.attempt(name) for name in claim_ids]
+    with Session(git) as session:
+        checkout = Checkout(git, session.folder / "checks")
+        verdicts = verify(snapshot, attempts, checkout, lambda claim: session.transcript(claim, "checks"))
+    # Only now that the repository's code has ended, so that nothing it wrote there is sealed.
+    verdict_of = {verdict.claim: verdict for verdict in verdicts}
+    seals = " ".join(results.write_verdict(made, verdict_of.get(made.claim)) for made in attempts)
+    set_output("verdicts", seals)
+    for made in attempts:
+        claim, verdict = snapshot.history.claims.get(made.claim), verdict_of.get(made.claim)
+        if claim is None:
+            report.line(f"Nothing was checked: {_why_closed(snapshot, made.claim)}.")
+        elif verdict is None:
+            report.line(f"{_subject(claim)} has no patch to check: {made.reason}")
+        else:
+            report.line(f"{_subject(claim)} {verdict.outcome}: {verdict.evidence or verdict.reason}")
+            report.output(verdict.output)
+    say(f"Verdicts: {seals}")
+    return OK
+
+
+def land_stage(
+    server: Server, claim_ids: Sequence[str], results: Results, seals: Collection[str], report: Report
+) -> int:
+    """`claim_ids` and `seals` come from the jobs' outputs. All that is in `results` may be forged."""
+    handed = [results.sealed(name, seals) for name in claim_ids]
+    attempts = [made for made, _ in handed]
+    server.take_steering(report)
+    snapshot, receipts = land(
+        server.store, claim_ids, attempts, [verdict for _, verdict in handed if verdict]
+    )
+    receipt_of = {receipt["start"]: receipt for receipt in receipts}
+    summary = Summary("", snapshot, receipts)
+    for made in attempts:
+        if (receipt := receipt_of.get(made.claim)) is None:
+            report.line(f"Nothing was landed: {_why_closed(snapshot, made.claim)}.")
+            continue
+        report.receipt(receipt)
+        summary.calls += "kept" not in snapshot.history.starts[made.claim]
+        if made.outcome == "unavailable" or receipt.get("halts"):
+            summary.error = KelixError(receipt.get("reason", "the agent could not be started"))
+    return max(report.ending(summary), server.sync(report))
+
+
+def _workflow_run() -> str:
+    """Each re-run of a job has a name of its own."""
+    number = os.environ.get("GITHUB_RUN_ID")
+    return f"github-{number}-{os.environ.get('GITHUB_RUN_ATTEMPT', '1')}" if number else ""
+
+
+def _request(snapshot: Snapshot, report: Report) -> Request:
+    run, most = _workflow_run() or new_run_id(), snapshot.live.settings.loop.max_iterations
+    fleet = load_fleet(snapshot.files)
+    if not (fleet and fleet.agents):
+        return Request(run, solo(), on_github=True, max_calls=most)
+    if cyclic := waves(snapshot.live.tasks).cyclic:
+        report.line(f"Warning: a cycle puts {', '.join(cyclic[:20])} in a last wave that cannot start.")
+    return Request(
+        run,
+        fleet.agents[:MAX_MATRIX_JOBS],
+        on_github=True,
+        max_calls=fleet.max_iterations or most,
+        min_claim_seconds=fleet.stale_claim_s or 0,
+        fleet_file=paths.FLEET,
+    )
+
+
+def _as_pick_saw_it(git: Git, claim_ids: Sequence[str]) -> Snapshot:
+    """From origin's branches as the checkout fetched them, since this job has no credentials."""
+    branch = default_branch(git)
+    store = Store(git, None, branch)
+    snapshot = store.load()
+    # actions/checkout sets the branch back to the commit at which the run was queued.
+    seen = {snapshot.history.starts[name]["owner"] for name in claim_ids if name in snapshot.history.starts}
+    for commit in seen - {snapshot.owner_commit}:
+        if git.is_ancestor(snapshot.owner_commit, commit):
+            git.run("update-ref", refs.tracking(branch), commit)
+            snapshot = store.load()
+    if unknown := [name for name in claim_ids if name not in snapshot.history.starts]:
+        raise KelixError(
+            f"claim {unknown[0]} is not in this clone's ledger", "check out after pick, with `fetch-depth: 0`"
+        )
+    return snapshot
+
+
+def _why_not_attempted(snapshot: Snapshot, name: str, results: Results) -> str:
+    """A claim pays for one call, so a second one would be neither recorded nor budgeted."""
+    claim = snapshot.history.claims.get(name)
+    if claim is None:
+        return _why_closed(snapshot, name)
+    if results.has_attempt(name) or _workflow_run() not in ("", claim["run"]):
+        return f"claim {name} has had its turn; start the workflow anew for another attempt"
+    return ""
+
+
+def _attempt(snapshot: Snapshot, claim: Entry) -> Attempt:
+    git = snapshot.git
+    try:
+        if "kept" not in claim:
+            Agent(snapshot.live.settings, snapshot.files, git.root).check()
+        with Session(git) as session:
+            return attempt(snapshot, claim, Scratch(git, session.folder / "agent"), session.transcript(claim))
+    except (KelixError, OSError) as error:
+        return Attempt(claim["id"], "unavailable", str(error))
+
+
+def _why_closed(snapshot: Snapshot, name: str) -> str:
+    receipt = next((item for item in reversed(snapshot.history.outcomes) if item["start"] == name), None)
+    if receipt is None:
+        return f"claim {name} is not in the ledger"
+    reason = f" ({receipt['reason']})" if "reason" in receipt else ""
+    return f"claim {name} is already closed as {receipt['outcome']}{reason}"
+
+
+def _subject(claim: Entry) -> str:
+    return str(claim.get("task", claim["role"]))
+
+
+def _named(snapshot: Snapshot, claim: Entry) -> str:
+    task = snapshot.live.backlog.by_id.get(claim.get("task", ""))
+    who = "its kept patch, with no agent" if "kept" in claim else claim["role"]
+    return f"{_subject(claim)} ({who}){f': {one_line(task.title, 100)}' if task else ''}"
