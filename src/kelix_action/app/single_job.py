@@ -1,0 +1,69 @@
+"""Whole iterations in one job of the container action, which holds the token and the model's key at once."""
+
+from __future__ import annotations
+
+import tempfile
+from pathlib import Path
+
+from kelix_action.app.job import Report
+from kelix_action.app.run import PlainProgress, run
+from kelix_action.app.server import Server
+from kelix_action.errors import KelixError
+from kelix_action.loop.budget import why_stopped
+from kelix_action.loop.pick import Request, pick
+from kelix_action.loop.runner import Summary
+from kelix_action.loop.snapshot import Snapshot
+from kelix_action.plan.ledger import Entry
+from kelix_action.plan.selection import candidates
+from kelix_action.plan.settings import Settings
+from kelix_action.system.container import agent_user
+from kelix_action.system.environment import check_environment
+from kelix_action.system.git import Git
+from kelix_action.system.process import drop_privileges_to, run_process
+from kelix_action.system.secrets import scrubber_for
+
+INSTALL_SECONDS = 1800
+
+
+class _Progress(PlainProgress):
+    def __init__(self, report: Report) -> None:
+        self._report = report
+
+    def closed(self, snapshot: Snapshot, receipt: Entry) -> None:
+        self._report.receipt(receipt)
+
+
+def run_in_one_job(git: Git, token: str, iterations: int, install: str, report: Report) -> int:
+    """`install` is the owner's script that adds the agent and the toolchain to the container."""
+    user = agent_user(git)
+    server = Server(git, token)
+    code = server.sync(report)
+    snapshot = server.store.load()
+    if not candidates(snapshot.live) or (why_stopped(snapshot, on_github=True) and not snapshot.history.kept):
+        # With no seat nothing is claimed, so an idle tick need not install an agent.
+        idle = pick(server.store, Request("", [], on_github=True), snapshot)
+        return max(code, report.ending(Summary("", idle.snapshot, why_ended=idle.why_idle)))
+    if install:
+        _install(install, snapshot.live.settings, report)
+    if user:
+        drop_privileges_to(*user)
+    else:
+        report.line("Warning: outside the action's image, the agent runs as this user and can get the token.")
+    summary = run(server.store, _Progress(report), max_iterations=iterations)
+    return max(report.ending(summary), server.sync(report))
+
+
+def _install(script: str, settings: Settings, report: Report) -> None:
+    """As root, and so away from the repository's files."""
+    with tempfile.TemporaryDirectory() as folder:
+        finished = run_process(
+            ["sh", "-ec", script],
+            cwd=Path(folder),
+            env=check_environment(settings.verify, [script]),
+            log=Path(folder, "install.log"),
+            timeout=INSTALL_SECONDS,
+            scrubber=scrubber_for(settings),
+        )
+    if finished.exit_code:
+        report.output(finished.tail)
+        raise KelixError(f"the `install` input exited {finished.exit_code}", "fix it in the workflow")
