@@ -1,7 +1,10 @@
 """Whatever people do to their branch or to the work branch, no task is redone and no work is lost."""
 
+import random
+
 import pytest
 
+from kelix_action.app.run import PlainProgress, run
 from kelix_action.errors import KelixError
 from kelix_action.loop import steering
 from kelix_action.loop.store import Remote, Store
@@ -258,6 +261,18 @@ def test_a_refused_push_is_an_error(project):
         Store(Git(loop.root), Remote()).update(lambda _: [])
 
 
+def test_a_commit_that_origin_rejects_blocks_only_its_task(project):
+    loop = start(project, WRITES_ITS_FILE, count=2)
+    hook = "while read old new ref; do ! git cat-file -e $new:T1.txt 2>/dev/null || { echo no T1 here; exit 1; }; done"
+    origin = loop.add_origin().write({"hooks/pre-receive": f"#!/bin/sh\n{hook}\n"})
+    (origin.root / "hooks/pre-receive").chmod(0o755)
+
+    run(Store(Git(loop.root), Remote(), "main"), PlainProgress())
+
+    assert (loop.calls(), loop.statuses()) == (["T1", "T2"], {"T1": "blocked", "T2": "done"})
+    assert "no T1 here" in origin.git("show", "kelix/work:.kelix/backlog.md")
+
+
 def test_a_checked_out_work_branch_is_never_moved(project):
     loop = start(project)
     loop.run("--max-iterations", 1)
@@ -272,3 +287,41 @@ def test_a_lock_left_by_a_killed_git_does_not_stop_the_loop(project):
     loop.run()
 
     assert_all_done_once(loop, 1)
+
+
+@pytest.mark.parametrize("seed", [20, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(20))])
+def test_any_order_of_runs_merges_and_edits(project, seed):
+    chance, loop, by_hand = random.Random(seed), start(project, count=6), []
+    loop.run("--max-iterations", 1)
+    for step in range(14):
+        has_branch = loop.git("branch", "--list", "kelix/work")
+        move = chance.choice(
+            ["run", "run", "sync", "accept", "code", "plan", "push", "merge", "squash", "delete"]
+        )
+        if move == "run":
+            loop.run("--max-iterations", 1)
+        elif move == "accept":
+            assert loop.kelix("accept").code == 0
+        elif move == "code":
+            loop.commit({"owner.txt": f"{step}\n"})
+        elif move == "plan":
+            title = f"do T{chance.randint(1, 6)}"
+            loop.edit(BACKLOG, title, f"{title} {step}").commit()
+        elif move == "push" and has_branch:
+            by_hand.append(f"hand-{step}.txt")
+            on_work_branch(loop, lambda: loop.commit({by_hand[-1]: "kept\n"}))
+        else:
+            store = sync(loop)
+            if move == "delete" and has_branch:
+                loop.git("branch", "-D", "kelix/work")
+            elif move in MERGES and store.has_news:
+                merge(loop, move)
+
+    loop.run()
+    loop.kelix("accept")
+
+    assert (
+        loop.calls() == loop.read("README.md").split("\n")[1:-1] == [f"T{number}" for number in range(1, 7)]
+    )
+    assert loop.read(BACKLOG).count("[x]") == 6
+    assert all(loop.read(name) == "kept\n" for name in by_hand)

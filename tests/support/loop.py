@@ -52,7 +52,7 @@ class Loop(Project):
 
     def calls(self):
         file = self.side / "calls"
-        return file.read_text().split() if file.exists() else []
+        return file.read_text().splitlines() if file.exists() else []
 
     def prompt(self, call):
         return (self.side / f"prompt-{call}").read_text()

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from kelix_action.errors import KelixError, WorkFailed
 from kelix_action.loop import work
-from kelix_action.loop.pick import require_readable
 from kelix_action.loop.steering import CLOSED
 from kelix_action.loop.store import Store
 from kelix_action.plan.ledger import Entry
+from kelix_action.plan.lint import require_readable
 from kelix_action.system import objects
 from kelix_action.system.git import complaint
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from kelix_action.loop import steering
-from kelix_action.loop.pick import require_readable
 from kelix_action.loop.store import Store
 from kelix_action.plan.ledger import Entry
+from kelix_action.plan.lint import require_readable
 from kelix_action.plan.replay import EDITS, replay
 from kelix_action.system.files import write_text
 

@@ -22,8 +22,10 @@ from kelix_action.plan.ledger import Entry
 from kelix_action.plan.model import MAX_FILE_BYTES, Task
 from kelix_action.system import objects
 from kelix_action.system.agents import Agent
+from kelix_action.system.features import checklist_of, design_of
 from kelix_action.system.files import CommitFiles
 from kelix_action.system.git import GitError
+from kelix_action.system.process import hand_over
 from kelix_action.system.scratch import Scratch
 from kelix_action.system.secrets import scrubber_for
 
@@ -49,6 +51,10 @@ def attempt(
     scrub = scrubber_for(plan.settings).scrub
     log.with_suffix(".prompt.md").write_bytes(scrub(prompt.text).encode(errors="replace"))
     log.with_suffix(".manifest.json").write_text(scrub(json.dumps(prompt.manifest, indent=1)))
+    design = design_of(task)
+    if design:
+        (scratch.path / design).parent.mkdir(parents=True, exist_ok=True)
+        hand_over(scratch.path)
     result = Agent(plan.settings, snapshot.files, snapshot.git.root).run(
         prompt.text,
         workdir=scratch.path,
@@ -56,13 +62,14 @@ def attempt(
         task=task.id,
         log=log,
         call_number=call_number(snapshot, claim),
+        output=scratch.path / design if design else None,
         cancel=cancel,
     )
     made = Attempt(claim["id"], result.outcome, result.reason, **spent(result))
     if result.outcome != "finished":
         return replace(made, output=result.text[-3000:])
     try:
-        made.patch, made.proposals = _collect(snapshot, scratch, start)
+        made.patch, made.proposals = _collect(snapshot, task, scratch, start)
     except (WorkFailed, GitError) as error:
         return replace(made, outcome="failed", reason=scrub(str(error)))
     return replace(made, proposals=scrub(made.proposals))
@@ -90,12 +97,14 @@ def _prompt(snapshot: Snapshot, claim: Entry, task: Task, state: str) -> Prompt:
     )
 
 
-def _collect(snapshot: Snapshot, scratch: Scratch, start: str) -> tuple[bytes, str]:
-    """The patch, without the backlog and STATE.md, and the tasks that were added to the backlog."""
+def _collect(snapshot: Snapshot, task: Task, scratch: Scratch, start: str) -> tuple[bytes, str]:
+    """The patch, without the backlog, STATE.md and the checklist, and the tasks that were added to the backlog."""
     git, plan = scratch.git, snapshot.live
-    tree = scratch.snapshot(even_if_ignored=[paths.PROJECT_MEMORY])
+    tree = scratch.snapshot(even_if_ignored=[paths.PROJECT_MEMORY, design_of(task)])
     changes = {change.path: change for change in objects.changes(git, start, tree)}
-    changes.pop(paths.STATE, None)
+    ticked = [paths.STATE, *filter(None, [checklist_of(task)])]
+    for path in ticked:
+        changes.pop(path, None)
     proposals = ""
     if edit := changes.pop(plan.backlog.path, None):
         if edit.new is None:
@@ -104,7 +113,7 @@ def _collect(snapshot: Snapshot, scratch: Scratch, start: str) -> tuple[bytes, s
             proposals = proposals_in(objects.content(git, edit.new).decode(errors="replace"), plan)
     if reason := guards.unsafe_to_keep(git, list(changes.values()), scrubber_for(plan.settings)):
         raise WorkFailed(reason)
-    left_out = [f":(top,exclude,literal){path}" for path in (plan.backlog.path, paths.STATE)]
+    left_out = [f":(top,exclude,literal){path}" for path in (plan.backlog.path, *ticked)]
     options = ("-p", "--binary", "--full-index", "-M100%", "--no-ext-diff", "--no-textconv")
     patch = git.output(
         "diff-tree", *options, start, tree, "--", *left_out, env={"GIT_LITERAL_PATHSPECS": "0"}

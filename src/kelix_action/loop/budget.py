@@ -17,7 +17,7 @@ _REMEDIES = {
 
 def why_paused(snapshot: Snapshot) -> str:
     if snapshot.files.size(paths.STOP) is not None:
-        return f"paused: {paths.STOP} exists; delete it to go on"
+        return paths.STOP_REASON
     if pause := snapshot.history.pause:
         reason = pause.get("reason") or f"stopped by {pause['by']}"
         return f"paused: {reason}; {_REMEDIES.get(pause['cause'], '`resume` goes on')}"

@@ -27,8 +27,8 @@ _START = re.compile(
 )
 _SKIP = re.compile(
     r"\.(?:skip|todo|failing)\b|^[ \t]*x(?:it|test|describe)\b|\b(?:skip|todo)\s*:\s*(?!false)|#\[ignore|"
-    r"#\[cfg\((?:any\(\)|false)|\.Skip(?:f|Now)?\(|@(?:Disabled|Ignore)\b|\bSkip\s*=|^[ \t]*(?:skip|pending)\b|"
-    r"markTestSkipped|GTEST_SKIP|DISABLED_|XCTSkip",
+    r"#\[cfg\((?:any\(\)|false)|\.Skip(?:f|Now)?\(|@(?:Disabled|Ignore)\b|\bSkip\s*=|"
+    r"^[ \t]*(?:skip|pending)\b|markTestSkipped|GTEST_SKIP|DISABLED_|XCTSkip",
     re.MULTILINE,
 )
 _SKIP_OTHERS = re.compile(

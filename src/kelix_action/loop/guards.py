@@ -12,6 +12,7 @@ from kelix_action.plan import paths
 from kelix_action.plan.globs import matches, normalise
 from kelix_action.plan.model import READY, Task
 from kelix_action.system import objects
+from kelix_action.system.features import Features
 from kelix_action.system.git import Git
 from kelix_action.system.objects import Change
 from kelix_action.system.secrets import Scrubber
@@ -47,13 +48,14 @@ def violation(snapshot: Snapshot, task: Task, changes: Sequence[Change]) -> str:
     """Why this patch may not be this task's work, or ""."""
     if all(change.path == paths.PROJECT_MEMORY for change in changes):
         return "the agent changed nothing"
+    docs = Features(snapshot.files).doc_files(task)
     for change in changes:
-        if reason := _forbidden(snapshot, task, change) or _not_a_file(snapshot.git, change):
+        if reason := _forbidden(snapshot, task, change, docs) or _not_a_file(snapshot.git, change):
             return reason
     return ""
 
 
-def _forbidden(snapshot: Snapshot, task: Task, change: Change) -> str:
+def _forbidden(snapshot: Snapshot, task: Task, change: Change, docs: Sequence[str]) -> str:
     path, settings = change.path, snapshot.live.settings
     if path == paths.PROJECT_MEMORY and change.new and change.new.mode == objects.FILE:
         return ""
@@ -66,7 +68,7 @@ def _forbidden(snapshot: Snapshot, task: Task, change: Change) -> str:
         naming = [glob for glob in task.files if normalise(glob).lower().partition("/")[0] == top]
         if not (is_promoted(task) and matches(path, naming)):
             return f"the patch changes {path}, which is protected unless the task's `files:` names it"
-    aside = is_test(path, settings.verify) or matches(path, LOCK_FILES)
+    aside = is_test(path, settings.verify) or matches(path, LOCK_FILES) or matches(path, docs)
     if task.files and not aside and not matches(path, task.files):
         return f"the patch changes {path}, which is outside the task's `files:` ({', '.join(task.files)})"
     return ""

@@ -14,7 +14,7 @@ from kelix_action.loop.handoff import Attempt, Verdict
 from kelix_action.loop.pick import checks_digest
 from kelix_action.loop.proposals import proposal_entries
 from kelix_action.loop.snapshot import Snapshot
-from kelix_action.loop.store import Store
+from kelix_action.loop.store import PushRejected, Store
 from kelix_action.plan import ledger, paths
 from kelix_action.plan.ledger import Entry
 from kelix_action.plan.model import DONE, KELIX, Task
@@ -33,16 +33,29 @@ def land(
     attempt_of = {attempt.claim: attempt for attempt in attempts}
     verdict_of = {verdict.claim: verdict for verdict in verdicts}
     made: list[Entry] = []
+    refused = ""
 
     def decide(snapshot: Snapshot) -> list[Entry]:
         made.clear()
         for name in claim_ids:
             now = snapshot.extended(made)
             if claim := now.history.claims.get(name):
-                made.extend(_Landing(now, claim, attempt_of.get(name), verdict_of.get(name)).entries())
+                landing = _Landing(now, claim, attempt_of.get(name), verdict_of.get(name))
+                made.extend(landing.given_up(refused) if refused else landing.entries())
         return list(made)
 
-    return store.update(decide), [item for item in made if item["type"] == "receipt"]
+    try:
+        snapshot = store.update(decide)
+    except PushRejected as rejection:
+        if len(claim_ids) > 1:
+            singly = [land(store, [name], attempts, verdicts) for name in claim_ids]
+            return singly[-1][0], [receipt for _, closed in singly for receipt in closed]
+        if not any("commit" in item for item in made):
+            raise
+        # GITHUB_TOKEN may not push a workflow file, for one. Another attempt would only meet the same.
+        refused = rejection.cause
+        snapshot = store.update(decide)
+    return snapshot, [item for item in made if item["type"] == "receipt"]
 
 
 class _Landing:
@@ -71,6 +84,9 @@ class _Landing:
         if entries[0]["outcome"] in _KEEPS_WORK:
             entries += proposal_entries(self.snapshot.live, self.scrub(attempt.proposals))
         return entries
+
+    def given_up(self, reason: str) -> list[Entry]:
+        return receipts.failure(self.snapshot, self.claim, self.scrub(reason), final=True, **self.facts)
 
     def _decide(self, candidate: Candidate) -> list[Entry]:
         snapshot, verdict = self.snapshot, self.verdict
@@ -119,7 +135,7 @@ class _Landing:
         ):
             raise WorkFailed(reason)
         receipt = self._receipt(ledger.VERIFIED, "", tree=tree, evidence=verdict.evidence)
-        trailers = {"Kelix-Task": messages.one_line(task.id), "Kelix-Evidence": verdict.evidence}
+        trailers = {messages.TASK: messages.one_line(task.id), messages.EVIDENCE: verdict.evidence}
         message = messages.with_trailers(
             self.scrub(messages.subject(task)), trailers | {messages.ENTRY: receipt["id"]}
         )

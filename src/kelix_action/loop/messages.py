@@ -7,6 +7,7 @@ import re
 from kelix_action.plan.model import Task
 
 ENTRY = "Kelix-Entry"  # the ledger entry that a commit of the work branch belongs to
+TASK, EVIDENCE = "Kelix-Task", "Kelix-Evidence"
 STATE = "Kelix-State"  # on a state commit: the last entry in its copy of the ledger
 BASE, CODE, WORK = "Kelix-Base", "Kelix-Code", "Kelix-Work"  # on a ledger commit
 

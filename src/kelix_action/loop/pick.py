@@ -14,11 +14,12 @@ from kelix_action.loop.store import Store
 from kelix_action.plan.fleet import Seat
 from kelix_action.plan.globs import overlap
 from kelix_action.plan.ledger import Entry, entry, timestamp
-from kelix_action.plan.lint import lint, unreadable
+from kelix_action.plan.lint import lint, require_readable
 from kelix_action.plan.model import ERROR, READY, Plan, Task
 from kelix_action.plan.replay import brief, terms
 from kelix_action.plan.selection import candidates
 from kelix_action.plan.settings import Settings
+from kelix_action.system.features import DESIGNER, Features, design_of
 from kelix_action.system.presets import PRESETS
 
 RUNS_PER_CANDIDATE = 4  # green, old tests, base, evidence
@@ -58,13 +59,6 @@ def pick(store: Store, request: Request, snapshot: Snapshot | None = None) -> Pi
     return Picked(after, claims, "" if claims else why_idle(after, request))
 
 
-def require_readable(plan: Plan) -> None:
-    if findings := unreadable(plan):
-        first, more = findings[0], len(findings) - 1
-        others = f" (and {more} more: run `kelix lint`)" if more else ""
-        raise KelixError(f"{first.file}:{first.line}: {first.message}{others}", first.fix)
-
-
 def require_runnable(plan: Plan) -> None:
     require_readable(plan)
     settings = plan.settings
@@ -94,7 +88,9 @@ def why_idle(snapshot: Snapshot, request: Request) -> str:
     unfinished = [task for task in snapshot.live.tasks if not task.finished]
     if not unfinished:
         return "every task is finished" if snapshot.live.tasks else "the backlog has no tasks"
-    if candidates(snapshot.live):
+    if runnable := candidates(snapshot.live):
+        if unplanned := next(filter(None, map(Features(snapshot.files).why_waiting, runnable)), ""):
+            return unplanned
         if request.max_calls == 0:
             return "the run's limit of iterations is reached"
         return "the proposed tasks that could run next do not pass `kelix lint`"
@@ -124,10 +120,11 @@ def _claims(snapshot: Snapshot, request: Request) -> list[Entry]:
 
 def _choose(snapshot: Snapshot, request: Request) -> Iterator[Task]:
     """Every candidate has its dependencies done, so all come from the earliest incomplete wave."""
-    plan, history = snapshot.live, snapshot.history
+    plan, history, features = snapshot.live, snapshot.history, Features(snapshot.files)
     claimed = {claim.get("task") for claim in history.claims.values()}
     busy = [task for task in plan.tasks if task.id in claimed] if claimed else []
     waiting = [task for task in candidates(plan) if task.id not in claimed and request.only in ("", task.id)]
+    waiting = [task for task in waiting if not features.why_waiting(task)]
     calls = _calls_allowed(snapshot, request)
     if not calls:
         waiting = [task for task in waiting if _kept(snapshot, task)]
@@ -138,7 +135,7 @@ def _choose(snapshot: Snapshot, request: Request) -> Iterator[Task]:
         if (
             task.id in failing
             or not (is_free or calls)
-            or any(overlap(task.files, other.files) for other in busy)
+            or any(overlap(features.exclusive_files(task), features.exclusive_files(other)) for other in busy)
         ):
             continue
         calls -= not is_free
@@ -179,7 +176,7 @@ def _start(snapshot: Snapshot, request: Request, seat: Seat, task: Task) -> Entr
     return entry(
         "start",
         task=task.id,
-        role=seat.role,
+        role=DESIGNER if design_of(task) else seat.role,
         seat=seat.id,
         run=request.run,
         expires=timestamp(max(longest, request.min_claim_seconds)),

@@ -29,11 +29,14 @@ def claimed_task(snapshot: Snapshot, claim: Entry) -> Task | None:
     )
 
 
-def failure(snapshot: Snapshot, claim: Entry, reason: str, **facts: Any) -> list[Entry]:
+def failure(
+    snapshot: Snapshot, claim: Entry, reason: str, *, final: bool = False, **facts: Any
+) -> list[Entry]:
+    """A `final` failure blocks the task, whatever attempts it has left."""
     closing = receipt(claim, ledger.FAILED, reason, **facts)
     task = claimed_task(snapshot, claim)
-    if task and "approved" in claim:
-        return [closing, _block(task, f"the approved work did not land: {reason}")]
+    if task and (final or "approved" in claim):
+        return [closing, _block(task, f"the work did not land: {reason}")]
     if task and (count := _attempt_number(snapshot, task)) >= snapshot.live.settings.loop.max_attempts:
         return [closing, _block(task, f"{count} failed attempt{'s' * (count > 1)}; the last: {reason}")]
     return [closing]

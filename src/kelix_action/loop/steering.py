@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from difflib import get_close_matches
-
 from kelix_action.errors import WorkFailed
 from kelix_action.loop.messages import one_line
 from kelix_action.loop.snapshot import Snapshot
@@ -11,6 +9,7 @@ from kelix_action.plan.ledger import Entry, entry
 from kelix_action.plan.lint import lint
 from kelix_action.plan.model import BLOCKED, DONE, ERROR, READY, Finding, Plan, Task
 from kelix_action.plan.replay import addition, change, terms
+from kelix_action.plan.spelling import nearest
 
 STOP, CLOSED = "stop", "closed"  # causes of a pause
 
@@ -27,9 +26,8 @@ class LintFailed(WorkFailed):
 def find_task(plan: Plan, task_id: str) -> Task:
     if task := plan.backlog.by_id.get(task_id):
         return task
-    by_upper = {name.upper(): name for name in plan.backlog.by_id}
-    near = get_close_matches(task_id.upper(), by_upper, n=1)
-    hint = f"did you mean {by_upper[near[0]]}?" if near else "`kelix status` lists the tasks"
+    near = nearest(task_id, plan.backlog.by_id)
+    hint = f"did you mean {near}?" if near else "`kelix status` lists the tasks"
     raise WorkFailed(f"there is no task {one_line(task_id, 80)}", hint)
 
 

@@ -23,11 +23,15 @@ from kelix_action.system.files import CommitFiles, DiskFiles, Files, load_config
 from kelix_action.system.git import Git
 from kelix_action.system.refs import Remote
 
-__all__ = ["Remote", "Snapshot", "Store"]
+__all__ = ["PushRejected", "Remote", "Snapshot", "Store"]
 
 MAX_RACES = 40
 _CONTENDED = re.compile("cannot lock ref|failed to lock|stale info|atomic transaction failed")
 _MOVES_THE_WORK = (*EDITS, "discard", "intake")
+
+
+class PushRejected(KelixError):
+    """Origin got the push and would not have it, perhaps for what it holds."""
 
 
 class Store:
@@ -156,7 +160,7 @@ class Store:
                 now = {name: self.git.resolve(refs.tracking(name)) for name in there}
                 if any(now[name] != old for name, (old, _) in there.items()) or _CONTENDED.search(refusal):
                     return False
-                raise KelixError(
+                raise (PushRejected if "[remote rejected]" in refusal else KelixError)(
                     f"origin refused the push of {' and '.join(there)}: {refusal}",
                     "give the token `contents: write`, and exempt those branches from protection rules",
                 )

@@ -109,11 +109,21 @@ def _by_cherry_picks(snapshot: Snapshot, log: Log) -> str:
     tip, seen = snapshot.owner_commit, set()
     for commit in queue:
         # Two layouts, or a push on top of an older one, hold the same work twice.
-        identity = (objects.header(git, commit, "author"), objects.message_of(git, commit))
+        identity = _identity(snapshot, commit)
         if commit not in squashed and (commit in peoples or identity not in seen):
             seen.add(identity)
             tip = _cherry_pick(snapshot, commit, tip)
     return tip
+
+
+def _identity(snapshot: Snapshot, commit: str) -> tuple[object, ...]:
+    """What a commit shares with its cherry-picks and, for a person's, with none of their other commits."""
+    git = snapshot.git
+    message = objects.message_of(git, commit)
+    if messages.trailer(message, messages.TASK):
+        return (message,)
+    changes = objects.changes(git, objects.header(git, commit, "parent"), commit)
+    return (message, objects.header(git, commit, "author"), *changes)
 
 
 def _squashed(snapshot: Snapshot, commits: list[str]) -> list[str]:

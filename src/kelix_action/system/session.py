@@ -54,8 +54,13 @@ class Session:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
+        from concurrent.futures import ThreadPoolExecutor
+
         from kelix_action.system.scratch import remove
 
+        # Deleting a large clone is mostly waiting for the disk.
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(remove, self.folder.iterdir()))
         remove(self.folder)
         # After a failure the file stays, to tell the next run that any open claim is dead.
         if kind is None:
