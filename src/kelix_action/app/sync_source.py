@@ -1,0 +1,45 @@
+"""Which plan a sync may mirror: the default branch's, and never a feature branch's or an outdated one."""
+
+from __future__ import annotations
+
+import os
+
+from kelix_action.errors import KelixError
+from kelix_action.github.address import origin_url
+from kelix_action.github.client import Client
+from kelix_action.loop.store import Remote, Store
+from kelix_action.system import refs
+from kelix_action.system.git import Git
+
+
+def store_for(git: Git, client: Client) -> tuple[Store, str]:
+    """The store, and what the user should know about the choice ("" if nothing)."""
+    default = client.describe()["default_branch"]
+    remote = Remote(client.token) if origin_url(git) else None
+    if remote and os.environ.get("GITHUB_ACTIONS") == "true":
+        return Store(git, remote, default), ""
+    branch = os.fsdecode(git.call("symbolic-ref", "--quiet", "HEAD").stdout).strip()
+    is_on_default = branch == refs.local(default)
+    if remote is None:
+        if not is_on_default and git.resolve(refs.local(default)):
+            raise KelixError(
+                f"only the plan on {default} is mirrored, and another branch is checked out",
+                f"switch to {default}",
+            )
+        return Store(git), "There is no `origin` remote, so nothing is pushed and there is no pull request."
+    # The pattern lets an origin that has no such branch yet pass.
+    remote.fetch(git, [f"{default}*"])
+    theirs, head = git.resolve(refs.tracking(default)), git.resolve("HEAD")
+    if is_on_default and (theirs is None or (head and git.is_ancestor(theirs, head))):
+        return Store(git, remote), ""
+    if theirs is None:
+        raise KelixError(
+            f"origin has no {default}, the repository's default branch", f"push {default}, or switch to it"
+        )
+    why, remedy = (
+        (f"is behind origin/{default}", "pull") if is_on_default else (f"is not on {default}", "switch to it")
+    )
+    return Store(git, remote, default), (
+        f"This checkout {why}, so the plan on origin/{default} is mirrored. "
+        f"To include local edits and runs, {remedy} and sync again."
+    )

@@ -1,0 +1,89 @@
+"""The first half of a sync: read what people did on GitHub, and record it in the ledger."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from kelix_action.errors import KelixError
+from kelix_action.github import handlers, pulls, steering
+from kelix_action.github.client import Client
+from kelix_action.github.comments import Comments, read_comments
+from kelix_action.github.faces import shown_statuses
+from kelix_action.github.listening import Listener
+from kelix_action.github.memory import STEERING, Memory
+from kelix_action.github.model import Pull
+from kelix_action.github.people import People
+from kelix_action.github.reviews import hear_pull
+from kelix_action.github.signals import Handler, Signal
+from kelix_action.github.survey import Survey, Surveyor
+from kelix_action.loop.store import Snapshot, Store
+from kelix_action.plan.ledger import Entry
+from kelix_action.plan.lint import require_readable
+
+# By verb. Commands that need more than `github/` may import, such as the planner's, are added here.
+HANDLERS: dict[str, Handler] = {**handlers.HANDLERS}
+
+
+@dataclass(slots=True)
+class Heard:
+    snapshot: Snapshot  # with the steering applied
+    surveyor: Surveyor
+    pull: Pull | None
+    comments: Comments
+    taken: list[Entry]  # the steering entries that were new
+
+
+def take_steering(store: Store, client: Client) -> Snapshot:
+    """Writes nothing to GitHub: the next sync posts the answers."""
+    return listen(store, client).snapshot
+
+
+def listen(store: Store, client: Client, *, dry_run: bool = False, crossed: Sequence[Signal] = ()) -> Heard:
+    """Also pushes the ledger and the work branch, if origin's are behind."""
+    snapshot = store.load()
+    require_readable(snapshot.live)
+    if not snapshot.owner_commit:
+        raise KelixError("this repository has no commit yet", "commit the project's files first")
+    repository = client.describe()
+    if not repository.get("has_issues", True):
+        raise KelixError(
+            f"{client.repository} has issues turned off", "turn them on under Settings > Features"
+        )
+    memory = Memory(snapshot.history.entries, repository["id"])
+    people = People(client, memory.authors)
+    surveyor, listener = Surveyor(client, people, memory), Listener(client, people)
+    statuses = shown_statuses(snapshot)
+    survey = surveyor.look(snapshot, statuses)
+    pull = pulls.current_pull(client, people, snapshot.work_branch) if store.remote else None
+    comments = read_comments(client, people, memory, snapshot.history.steering)
+    signals = [
+        *crossed,
+        *listener.hear(survey, statuses),
+        *_placed(comments.commands, survey, listener),
+        *hear_pull(client, people, snapshot, pull),
+    ]
+    decided: list[Entry] = []
+
+    def decide(now: Snapshot) -> list[Entry]:
+        require_readable(now.live)
+        decided[:] = steering.decide(now, signals, HANDLERS, repository["id"])
+        return list(decided)
+
+    after = store.preview(snapshot, decide(snapshot)) if dry_run else store.update(decide, snapshot)
+    survey.memory = Memory(after.history.entries, repository["id"])
+    surveyor.assign(after)
+    return Heard(after, surveyor, pull, comments, [item for item in decided if item["type"] == STEERING])
+
+
+def _placed(commands: list[Signal], survey: Survey, listener: Listener) -> Iterator[Signal]:
+    """Each command with the task, or the ordinary issue, under which it was written."""
+    tasks = {number: task for task, number in survey.numbers.items()}
+    ordinary = {issue.number: issue for issue in survey.ordinary()}
+    for signal in commands:
+        if signal.issue not in ordinary:
+            yield replace(signal, task=tasks.get(signal.issue, ""))
+        elif signal.verb == "/promote" and not signal.text.partition("\n")[0]:
+            yield listener.offering(signal, ordinary[signal.issue])
+        else:
+            yield replace(signal, source=ordinary[signal.issue])

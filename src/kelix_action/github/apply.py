@@ -1,0 +1,197 @@
+"""Carrying out one change, so that repeating it after any failure does no harm."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from urllib.parse import quote
+
+from kelix_action.errors import WorkFailed
+from kelix_action.github import changes, faces, markers, pulls
+from kelix_action.github.changes import Change
+from kelix_action.github.client import GitHubError
+from kelix_action.github.faces import Face
+from kelix_action.github.listening import VERBS, Listener, events_of, switch_of
+from kelix_action.github.mirror import Mirror
+from kelix_action.github.model import LABELS, READY_LABEL, Issue, Json, Milestone, Pull, login_of
+from kelix_action.github.signals import Signal
+from kelix_action.github.survey import Surveyor
+
+
+class Overtaken(Exception):
+    """GitHub is no longer as it was read, so the change waits for a fresh look."""
+
+
+class Writer:
+    def __init__(self, surveyor: Surveyor, mirror: Mirror) -> None:
+        self.client, self.people, self.surveyor = surveyor.client, surveyor.people, surveyor
+        self.mirror, self.survey = mirror, mirror.survey
+        self.posted: list[str] = []  # keys of comments
+        self.crossed: list[Signal] = []  # steering that one of our writes overwrote
+        self.has_rival = False  # another sync is creating the same issues, and is ahead
+
+    def apply(self, change: Change) -> str:
+        """Returns a remark for the log, or ""."""
+        match change:
+            case changes.CreateLabel(name=name):
+                body = {"name": name, "color": LABELS[name][0], "description": LABELS[name][1]}
+                self.client.create("labels", body, lambda: self._label(name))
+            case changes.WriteMilestone(requirement=name):
+                self._milestone(name)
+            case changes.WriteIssue(task=task):
+                issue = self._write(self.survey.issues.get(task), lambda issue: self.mirror.face(task, issue))
+                self.survey.issues[task], self.mirror.numbers[task] = issue, issue.number
+                return f"#{issue.number}" * change.summary.startswith("create")
+            case changes.CloseDuplicate(number=number):
+                self._close_duplicate(number)
+            case changes.Unlabel(number=number):
+                self._unlabel(number)
+            case changes.Comment():
+                return self._comment(change)
+            case changes.WritePull():
+                return self._pull().url
+            case changes.WriteDashboard():
+                self.survey.dashboard = self._write(
+                    self.survey.dashboard, lambda _: self.mirror.dashboard_face()
+                )
+        return ""
+
+    def _label(self, name: str) -> Json | None:
+        return next((label for label in self.client.pages("labels") if label["name"].lower() == name), None)
+
+    def _milestone(self, name: str) -> None:
+        old, fields = self.mirror.milestones.get(name), self.mirror.milestone_edits(name)
+
+        def look() -> Json | None:
+            listed = self.client.pages("milestones", state="all")
+            return next((data for data in listed if data["title"] == fields["title"]), None)
+
+        if old is None:
+            data = self.client.create("milestones", fields, look)
+        else:
+            data = self._patch(f"milestones/{old.number}", fields)
+        self.mirror.milestones[name] = Milestone.read(data)
+
+    def _close_duplicate(self, number: int) -> None:
+        for issue, block in self.survey.duplicates:
+            if issue.number == number:
+                self._write(issue, partial(self.mirror.duplicate_face, block))
+
+    def _write(self, listed: Issue | None, face_for: Callable[[Issue | None], Face]) -> Issue:
+        if listed is None:
+            return self._create(face_for(None))
+        # An edit replaces the whole body and every label, so it is made from the issue as it is this moment.
+        self.client.limits.wait_to_write()
+        issue = self.surveyor.fetch(listed.number)
+        if issue is None or issue.controls != listed.controls:
+            raise Overtaken
+        face = face_for(issue)
+        if not (fields := self.mirror.edits(issue, face)):
+            return issue
+        written = self.survey.seen[issue.number] = Issue.read(self._patch(f"issues/{issue.number}", fields))
+        if "labels" in fields:
+            self._mend_labels(issue, written, face.block.id)
+        return written
+
+    def _create(self, face: Face) -> Issue:
+        block = face.block
+        data = self.client.create(
+            "issues", faces.new_issue(face), lambda: self.surveyor.just_created(block.kind, block.id)
+        )
+        issue = Issue.read(data)
+        self.people.authors.add(issue.author)
+        if self.surveyor.take_created(data):
+            self.surveyor.assign(self.mirror.snapshot)
+            self.mirror.numbers |= self.survey.numbers
+            if any(other.number == issue.number for other, _ in self.survey.duplicates):
+                self.has_rival = True
+                raise Overtaken
+        if not issue.labels:
+            raise GitHubError(403, f"GitHub dropped the labels of the new issue #{issue.number}")
+        return issue
+
+    def _patch(self, path: str, fields: Json) -> Json:
+        try:
+            data: Json = self.client.send("PATCH", path, fields)
+        except GitHubError as error:
+            if error.status in (404, 410) and self.client.find(path) is None:
+                raise Overtaken from None
+            raise
+        return data
+
+    def _mend_labels(self, read: Issue, written: Issue, task: str) -> None:
+        """Labels have no compare-and-swap. One that was added between our read and our write is not lost."""
+        added: dict[str, Json] = {}
+        for event in events_of(self.client, read.number):
+            label, is_on = switch_of(event)
+            if (
+                event["created_at"] < read.updated_at
+                or "label" not in event
+                or read.has(label)
+                or written.has(label)
+            ):
+                continue
+            is_ours = self.people.is_us(login_of(event.get("actor")))
+            if is_on and not is_ours:
+                added[label] = event
+            elif not is_on and not is_ours:
+                added.pop(label, None)
+        listener = Listener(self.client, self.people)
+        self.crossed += [
+            listener.signal_for(added[label], written, task) for label in added if (label, True) in VERBS
+        ]
+        if names := [event["label"]["name"] for label, event in added.items() if label not in LABELS]:
+            self.client.send("POST", f"issues/{read.number}/labels", {"labels": names}, repeatable=True)
+
+    def _unlabel(self, number: int) -> None:
+        """Only if the label is still the one that was refused."""
+        events = [item for item in events_of(self.client, number) if switch_of(item) == (READY_LABEL, True)]
+        if events and f"event:{events[-1]['id']}" not in self.mirror.snapshot.history.steering:
+            raise Overtaken
+        try:
+            self.client.send("DELETE", f"issues/{number}/labels/{quote(READY_LABEL)}")
+        except GitHubError as error:
+            if error.status not in (404, 410):
+                raise
+
+    def _comment(self, change: changes.Comment) -> str:
+        number = self.mirror.numbers.get(change.place) if isinstance(change.place, str) else change.place
+        if number is None:
+            raise WorkFailed(f"{change.place} has no issue to comment on")
+        path, remark = f"issues/{number}/comments", ""
+
+        def look() -> Json | None:
+            for data in self.client.pages(path):
+                block = markers.find(data.get("body") or "", markers.NOTICE, change.key)
+                if block and self.people.is_trusted(login_of(data.get("user"))):
+                    return data
+            return None
+
+        try:
+            if not self.surveyor.is_here(number):
+                remark = "skipped: the issue is gone"
+            elif look() is None:
+                self.client.create(
+                    path, {"body": str(markers.Block(markers.NOTICE, change.key, change.text))}, look
+                )
+        except GitHubError as error:
+            is_locked = error.status in (403, 422) and "locked" in error.cause.lower()
+            if not is_locked and error.status not in (404, 410):
+                raise
+            remark = f"skipped: the issue is {'locked' if is_locked else 'gone'}"
+        self.posted.append(change.key)
+        return remark
+
+    def _pull(self) -> Pull:
+        mirror = self.mirror
+        if mirror.pull and mirror.pull.is_open:
+            fresh = Pull.read(self.client.get(f"pulls/{mirror.pull.number}"))
+            if not fresh.is_open:
+                raise Overtaken
+            mirror.pull = pulls.update(self.client, fresh, mirror.pull_edits(fresh))
+        else:
+            title, text = mirror.pull_words()
+            mirror.pull = pulls.open_or_update(
+                self.client, mirror.snapshot.work_branch, title, text, self.people
+            )
+        return mirror.pull

@@ -1,0 +1,55 @@
+"""What the ledger remembers about one repository on GitHub. A list may be stale; this is not."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from kelix_action.plan.ledger import Entry
+
+MIRROR, STEERING = "mirror", "steering"
+
+
+class Memory:
+    """A fork has a copy of the ledger and none of the issues, so entries name their repository by its id.
+
+    Without `repository`, it is the one that was mirrored last.
+    """
+
+    def __init__(self, entries: Sequence[Entry], repository: int | None = None) -> None:
+        ours = [item for item in entries if item["type"] in (MIRROR, STEERING)]
+        self.repository = ours[-1].get("repository") if ours and repository is None else repository
+        self.synced_at = ""
+        self.numbers: dict[str, int] = {}  # each task's issue
+        self.dashboard: int | None = None
+        self.closed: set[int] = set()  # issues that need no further look
+        self.gone: set[int] = set()  # deleted or transferred
+        self.authors: set[str] = set()  # the logins that we have written as
+        self.has_labels = False
+        self.comments_read = ""  # the time of the newest comment that was read
+        self.posted: set[str] = set()  # keys of comments
+        self.steering: list[Entry] = []
+        self.last_heard: dict[int, Entry] = {}  # by issue: the last steering through its labels or state
+        for item in ours:
+            if item.get("repository") == self.repository:
+                (self._mirror if item["type"] == MIRROR else self._steering)(item)
+        self.numbers = {task: number for task, number in self.numbers.items() if number not in self.gone}
+
+    def heard(self, number: int) -> int:
+        return int(self.last_heard[number]["event"]) if number in self.last_heard else 0
+
+    def _mirror(self, item: Entry) -> None:
+        self.synced_at = item["at"]
+        self.numbers |= item.get("issues", {})
+        self.dashboard = item.get("dashboard", self.dashboard)
+        self.closed.difference_update(item.get("issues", {}).values())
+        self.closed.update(item.get("closed", ()))
+        self.gone.update(item.get("gone", ()))
+        self.authors.update(item.get("authors", ()))
+        self.has_labels |= item.get("labels", False)
+        self.comments_read = max(self.comments_read, item.get("comments", ""))
+        self.posted.update(item.get("posted", ()))
+
+    def _steering(self, item: Entry) -> None:
+        self.steering.append(item)
+        if "controls" in item:
+            self.last_heard[item["issue"]] = item

@@ -1,0 +1,64 @@
+"""Who may steer, and whose markers are believed."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from urllib.parse import quote
+
+from kelix_action.github.client import Client, GitHubError
+
+ACTIONS_BOT = "github-actions[bot]"
+_WRITING = {"admin", "maintain", "write", "push"}
+
+
+def is_bot(login: str) -> bool:
+    return login.endswith("[bot]")
+
+
+class People:
+    """Every answer is looked up at most once, and only when it is needed."""
+
+    def __init__(self, client: Client, authors: set[str]) -> None:
+        self.client = client
+        self.authors = set(authors)  # the logins that we are known to have written as
+        self._may_write: dict[str, bool] = {}
+
+    def may_write(self, login: str) -> bool:
+        """A label proves nothing, and nor does `author_association`."""
+        if login not in self._may_write:
+            found = (
+                None
+                if is_bot(login)
+                else self.client.find(f"collaborators/{quote(login, safe='')}/permission")
+            )
+            self._may_write[login] = found is not None and found["permission"] in _WRITING
+        return self._may_write[login]
+
+    def is_us(self, login: str) -> bool:
+        """Whether `login` is this token's, or one that an earlier sync wrote as."""
+        if login in self.authors or login == ACTIONS_BOT:
+            return True
+        if not is_bot(login):
+            return login == self._person
+        if self._person:
+            return False
+        # With no way to ask, an installed App's marker from before any record is from a sync that died.
+        return login == self._app if self._app else not self.authors
+
+    def is_trusted(self, login: str) -> bool:
+        return self.is_us(login) or self.may_write(login)
+
+    @cached_property
+    def _person(self) -> str:
+        try:
+            return str(self.client.get("/user")["login"])
+        except GitHubError as error:
+            if error.status not in (403, 404):
+                raise
+            return ""
+
+    @cached_property
+    def _app(self) -> str:
+        """An installation token may not ask REST who it is."""
+        found = self.client.query("query { viewer { login } }")
+        return f"{found['viewer']['login'].removesuffix('[bot]')}[bot]" if found else ""
