@@ -12,6 +12,7 @@ from kelix_action.plan.lint import require_readable
 from kelix_action.plan.model import DONE, OWNER, Plan, Task
 from kelix_action.plan.state import State, compute_state
 from kelix_action.plan.waves import Waves, waves
+from kelix_action.system.features import Features
 from kelix_action.system.files import DiskFiles, load_config, load_plan
 
 if TYPE_CHECKING:
@@ -30,11 +31,17 @@ class Status:
     waves: Waves
     snapshot: Snapshot | None
     stopped: str
+    features: Features
 
     @property
     def claims(self) -> list[dict[str, Any]]:
         claims = self.snapshot.history.claims.values() if self.snapshot else ()
         return [{key: claim.get(key) for key in _CLAIM_KEYS} for claim in claims if "task" in claim]
+
+    @property
+    def stages(self) -> dict[str, str]:
+        """Each feature's stage, by its folder."""
+        return {item.folder or ".": item.stage(tasks) for item, tasks in self.features.all(self.plan).items()}
 
     def evidence(self, task: Task) -> str | None:
         if self.snapshot:
@@ -49,6 +56,7 @@ class Status:
             "total": self.state.total,
             "blockers": self.state.blockers,
             "claims": self.claims,
+            "features": [{"folder": folder, "stage": stage} for folder, stage in self.stages.items()],
             "tasks": [
                 {
                     "id": task.id,
@@ -81,7 +89,9 @@ def load_status(root: Path) -> Status:
     else:
         plan, stopped = load_plan(files), "" if files.size(paths.STOP) is None else paths.STOP_REASON
     require_readable(plan)
-    return Status(plan, compute_state(plan), coverage(plan), waves(plan.tasks), snapshot, stopped)
+    return Status(
+        plan, compute_state(plan), coverage(plan), waves(plan.tasks), snapshot, stopped, Features(files)
+    )
 
 
 def _load_snapshot(files: DiskFiles) -> Snapshot | None:

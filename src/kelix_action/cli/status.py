@@ -29,6 +29,7 @@ def execute(args: argparse.Namespace) -> int:
         print_json(status.as_json())
         return OK
     sections = {
+        "Features": [f"{stage:12}  {folder}" for folder, stage in status.stages.items()],
         "Requirements": _requirements(status),
         "Blockers": _blockers(status),
         "Running": [f"{claim['task']}  {claim['role']}, since {claim['at']}" for claim in status.claims],
@@ -60,6 +61,8 @@ def _overview(status: Status) -> Iterator[str]:
     following = next((task for task in candidates(status.plan) if task.id not in claimed), None)
     if status.stopped:
         yield f"Stopped: {status.stopped}"
+    elif following and (unplanned := status.features.why_waiting(following)):
+        yield f"Next: {unplanned}"
     elif following:
         yield f"Next: {following.id}  {shortened(following.title, TEXT_WIDTH)}"
     elif state.done < state.total and not claimed:

@@ -98,7 +98,7 @@ def _prompt(snapshot: Snapshot, claim: Entry, task: Task, state: str) -> Prompt:
 
 
 def _collect(snapshot: Snapshot, task: Task, scratch: Scratch, start: str) -> tuple[bytes, str]:
-    """The patch, without the backlog, STATE.md and the checklist, and the tasks that were added to the backlog."""
+    """The patch, without the backlog, STATE.md and the checklist; and the tasks added to the backlog."""
     git, plan = scratch.git, snapshot.live
     tree = scratch.snapshot(even_if_ignored=[paths.PROJECT_MEMORY, design_of(task)])
     changes = {change.path: change for change in objects.changes(git, start, tree)}

@@ -1,0 +1,153 @@
+"""The interview's format: the agent's QUESTIONS block, QUESTIONS.md, and the decisions that come of them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from kelix_action.plan.markdown import BOM, split_lines
+
+MAX_QUESTIONS = 50
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*(\S*)\s*$")
+_QUESTION = re.compile(r"[\s#*_]*Q(\d{1,4})[*_]*\s*[:：.][*_]*\s*(.*)", re.IGNORECASE)
+_OPTION = re.compile(r"\s*(?:- )?(\d{1,3})[.)]\s+(.*)")
+_ANSWER = re.compile(r"\s*(?:[-*>] )?[*_]*answer[*_]*\s*[:：](?:[*_]{2})?(.*)", re.IGNORECASE)
+_RECOMMENDED = re.compile(r"\s*[*_]*\(recommended\)[*_.]*\s*$", re.IGNORECASE)
+# `2`, `#2`, `option 2`, `1 and 3`, `2 — remark`; but not `2 weeks`, `2.5`, `3-5 tasks` or `1,000 rows`.
+_CHOICE = re.compile(
+    r"(?:option\s*|#|\()?(?P<numbers>\d{1,3}(?:(?:\s*,\s*|\s+and\s+|\s*[&+]\s*)[1-9]\d?(?=$|\s*[,&+—]|\s+and\s))*)"
+    r"(?:[.)]?$|(?:\s*[—–](?!\d)|\s+--?(?!\s*\d)|[.,:;)]\s|\s*\n|\s+(?=\())\s*(?P<remark>.*))",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+@dataclass(slots=True)
+class Question:
+    number: int
+    title: str
+    text: str = ""
+    options: dict[int, str] = field(default_factory=dict)
+    answer: str = ""
+    line: int = 0  # of its answer, or of its title if it has no `answer:` line
+    end_line: int = 0
+
+    @property
+    def recommended(self) -> int | None:
+        return next((number for number, text in self.options.items() if _RECOMMENDED.search(text)), None)
+
+    @property
+    def problem(self) -> str:
+        """Why this is not answered yet, or ""."""
+        if not self.answer:
+            return f"Q{self.number} has no answer"
+        chosen, remark = self._choice()
+        if not remark and (unknown := [number for number in chosen if number not in self.options]):
+            return f"Q{self.number} has no option {unknown[0]}; choose one of its options, or answer in words"
+        return ""
+
+    @property
+    def decision(self) -> str:
+        """The text of the chosen options with any remark, or else the answer as typed."""
+        chosen, remark = self._choice()
+        if not chosen or not all(number in self.options for number in chosen):
+            return self.answer
+        text = "; ".join(_RECOMMENDED.sub("", self.options[number]) for number in chosen)
+        return f"{text} — {remark}" if remark and remark.casefold() != text.casefold() else text
+
+    def _choice(self) -> tuple[list[int], str]:
+        match = _CHOICE.match(self.answer) if self.options else None
+        if match is None:
+            return [], ""
+        return [int(number) for number in re.findall(r"\d+", match["numbers"])], match["remark"] or ""
+
+
+def questions_block(output: str) -> str | None:
+    """The last block tagged QUESTIONS that an agent printed. It may hold fenced examples of its own."""
+    block: list[str] | None = None
+    fence, depth = "", 0
+    for line in split_lines(re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", output)):
+        mark = _FENCE.match(line)
+        if mark and mark[2].upper() == "QUESTIONS":
+            block, fence, depth = [], mark[1], 1
+        elif block is not None and depth:
+            if mark and mark[1].startswith(fence):
+                depth += 1 if mark[2] else -1
+            block += [line] * bool(depth)
+    return None if block is None else "\n".join(block)
+
+
+def read_questions(text: str) -> list[Question]:
+    """An answer runs until the next question, so it may have several lines, numbered or not."""
+    questions: list[Question] = []
+    answering, last_option = False, None
+    for number, line in enumerate(split_lines(text.removeprefix(BOM)), 1):
+        current = questions[-1] if questions else None
+        title = _QUESTION.match(line)
+        # An answer may speak of an earlier question.
+        if title and not (answering and current and int(title[1]) <= current.number):
+            questions.append(Question(int(title[1]), title[2].strip().removesuffix("**"), line=number))
+            answering, last_option = False, None
+        elif current is None:
+            continue
+        elif answer := _ANSWER.match(line):
+            current.answer += f"\n{answer[1].strip()}"
+            answering, current.line = True, number
+        elif answering:
+            current.answer += f"\n{line.strip()}"
+        elif (option := _OPTION.match(line)) and int(option[1]) not in current.options:
+            last_option = int(option[1])
+            current.options[last_option] = option[2].strip()
+        elif last_option is not None and line.strip():
+            current.options[last_option] += f" {line.strip()}"
+        else:
+            current.text += f"\n{line.rstrip()}"
+            last_option = None
+        if line.strip():
+            questions[-1].end_line = number
+    for question in questions:
+        question.text, question.answer = question.text.strip(), question.answer.strip()
+    return questions
+
+
+def asked_in(block: str) -> list[Question]:
+    """Numbered afresh and unanswered, since an agent does not answer for the owner."""
+    lines = (line for line in block.split("\n") if not _ANSWER.match(line))
+    questions = read_questions("\n".join(lines))[:MAX_QUESTIONS]
+    for number, question in enumerate(questions, 1):
+        question.number = number
+    return questions
+
+
+def question_text(question: Question) -> str:
+    options = (f"{number}. {text}" for number, text in question.options.items())
+    return "\n".join(filter(None, [f"Q{question.number}: {question.title}", question.text, *options]))
+
+
+def render_questions(questions: list[Question]) -> str:
+    head = (
+        "# Planning interview\n\nAfter each `answer:`, write an option's number, a number and a remark"
+        " (`2 — remark`), or your own words.\nThen run `kelix plan` again with the same goal.\n"
+    )
+    return "\n".join([head, *(f"{question_text(item)}\n\nanswer: {item.answer}\n" for item in questions)])
+
+
+def with_answers(text: str, answers: dict[int, str]) -> str:
+    """QUESTIONS.md with these answers, by question number, and all else as the owner left it."""
+    lines = split_lines(text)
+    for question in reversed(read_questions(text)):
+        if question.number in answers:
+            has_line = bool(_ANSWER.match(lines[question.line - 1]))
+            place = slice(question.line - 1 if has_line else question.end_line, question.end_line)
+            lines[place] = split_lines(f"answer: {answers[question.number]}")
+    return ("\r\n" if "\r\n" in text else "\n").join(lines)
+
+
+def render_decisions(questions: list[Question]) -> str:
+    """Each question is cut short, because every prompt carries this and only so much of it fits."""
+    items = []
+    for question in questions:
+        asked = " ".join(question.text.split())
+        asked = asked if len(asked) <= 300 else f"…{asked[-299:]}"
+        decision = question.decision.replace("\n", "\n  ")
+        items.append(f"- {question.title}{f' ({asked})' * bool(asked)}\n  Decision: {decision}\n")
+    return "".join(items)
