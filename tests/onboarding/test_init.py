@@ -168,3 +168,17 @@ def test_a_node_project_with_ignored_modules_gets_the_candidates_code_tested(pro
     breaks_old_code = f"{double}; echo 'exports.one = 2' >> calc/index.js"
     outcomes, text = run_with(project, "add double to calc/index.js", breaks_old_code, f"{double}; {test}")
     assert outcomes == [("failed", None), ("verified", "proven")], text
+
+
+def test_github_files_are_written_once(project):
+    result = project.kelix("init", "--agent", "codex", "--github", "--action", "acme/kelix-action@v1")
+    assert "CODEX_API_KEY" in result.out
+    assert "acme/kelix-action" in project.read(".github/workflows/kelix-loop.yml")
+    project.commit().kelix("init", "--action", "acme/kelix-action@v2")
+    assert project.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("options", [["--action", "nonsense"], ["--from-spec", "missing"]])
+def test_a_wrong_option_changes_nothing(project, options):
+    result = project.kelix("init", *options)
+    assert (result.code, result.text.count("\n"), project.git("status", "--porcelain")) == (2, 1, "")

@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from kelix_action import templates
 from kelix_action.app.toolchain import Checks, find_checks
@@ -62,16 +63,16 @@ def goal_template() -> str:
     return templates.render("init/GOAL.md.j2")
 
 
-def create(git: Git, files: dict[str, str]) -> list[str]:
+def create(root: Path, files: dict[str, str]) -> list[str]:
     """Write those of `files` that do not exist, and return their paths."""
-    missing = [path for path in files if not os.path.lexists(git.root / path)]
+    missing = [path for path in files if not os.path.lexists(root / path)]
     for path in missing:
-        for folder in (git.root / path).parents:
+        for folder in (root / path).parents:
             if os.path.lexists(folder) and not folder.is_dir():
                 raise KelixError(f"{folder} is a file, and {path} needs a folder there", "move it away")
     for path in missing:
-        (git.root / path).parent.mkdir(parents=True, exist_ok=True)
-        with (git.root / path).open("xb") as file:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        with (root / path).open("xb") as file:
             file.write(files[path].encode())
     return missing
 

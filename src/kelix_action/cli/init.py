@@ -1,31 +1,52 @@
 from __future__ import annotations
 
 import argparse
-import shlex
 
-from kelix_action.app import init
-from kelix_action.errors import OK, KelixError
-from kelix_action.plan.settings import ADAPTERS
-from kelix_action.system.agents import Agent
-from kelix_action.system.files import DiskFiles, find_root
-from kelix_action.system.git import Git, open_repository
+from kelix_action.app import importing, init
+from kelix_action.app.action_address import action_address
+from kelix_action.app.workflows import LOOP, github_files, secret_names
+from kelix_action.cli import import_
+from kelix_action.cli.guidance import describe_seed, say_steps, say_wrapped
+from kelix_action.errors import OK
+from kelix_action.github.pulls import SETTING
+from kelix_action.plan.settings import ADAPTERS, Settings
+from kelix_action.system.files import find_root
+from kelix_action.system.git import open_repository
 from kelix_action.system.terminal import say, warn
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--agent", choices=ADAPTERS, help="the agent to use (default: one that is installed)")
+    parser.add_argument("--from-spec", metavar="NAME", help="import the Kiro spec .kiro/specs/NAME")
+    parser.add_argument("--github", action="store_true", help="also write the workflows and the issue form")
+    parser.add_argument(
+        "--action", metavar="OWNER/REPO@REF", help="where the workflows find this action (implies --github)"
+    )
 
 
 def execute(args: argparse.Namespace) -> int:
     git = open_repository(find_root(args.path))
     seed = init.seed(git, args.agent)
     files = {init.GOAL: init.goal_template(), **seed.files}
-    created = init.create(git, files)
+    on_github = args.github or args.action is not None
+    if on_github:
+        files |= github_files(action_address(args.action), seed.config.settings)
+    spec = importing.kiro_spec(git.root, args.from_spec) if args.from_spec else None
+    prepared = importing.prepare(git.root, spec) if spec else None
+    created = init.create(git.root, files)
     for path in files:
         say(f"{'created' if path in created else 'kept   '} {path}")
-    describe(git, seed, list(files))
+    describe_seed(git, seed, list(files))
     if args.agent not in (None, seed.config.settings.agent.adapter):
         warn(f"note: to use {args.agent}, set `[agent] adapter` in {seed.config.path}, which init left alone")
+    if on_github:
+        _say_github_steps(seed.config.settings)
+    if prepared:
+        prepared.save()
+        say()
+        import_.report(prepared)
+        import_.next_steps(prepared)
+        return OK
     backlog = seed.config.settings.loop.plan_file
     say_steps(
         ("kelix doctor", "check the set-up; it calls no model"),
@@ -37,29 +58,13 @@ def execute(args: argparse.Namespace) -> int:
     return OK
 
 
-def describe(git: Git, seed: init.Seed, files: list[str]) -> None:
-    """What was found out about the project, and what the owner still has to supply."""
-    settings = seed.config.settings
-    if seed.checks:
-        say(f"\nAgent:   {settings.agent.adapter}")
-        say(f"Project: {', '.join(seed.checks.kinds) or 'not recognised'}")
-        for label, commands in (("Set-up:", seed.checks.setup), ("Tests:", seed.checks.commands)):
-            for command in commands:
-                say(f"{label:<9}{command}")
-        try:
-            Agent(settings, DiskFiles(git.root), git.root).check()
-        except KelixError as error:
-            warn(f"note: {error}")
-        if not seed.checks.commands:
-            warn(f"note: no test command was found; set `[verify] commands` in {seed.config.path}")
-    if hidden := init.ignored(git, files):
-        warn(
-            f"note: git ignores part of the plan; for GitHub to see it, run `git add -f {shlex.join(hidden)}`"
-        )
-
-
-def say_steps(*steps: tuple[str, str]) -> None:
-    width = max(len(command) for command, _ in steps)
-    say("\nNext:")
-    for command, purpose in steps:
-        say(f"  {command:<{width}}  {purpose}")
+def _say_github_steps(settings: Settings) -> None:
+    steps = [
+        f"Set up your project's toolchain where {LOOP} says YOUR TOOLCHAIN.",
+        *(f"Add the repository secret {name} (`gh secret set {name}`)." for name in secret_names(settings)),
+        f"Turn on {SETTING}.",
+        "Commit these files, and push them to the default branch.",
+    ]
+    say("\nFor GitHub:")
+    for number, step in enumerate(steps, 1):
+        say_wrapped(step, f"  {number}. ")

@@ -1,0 +1,51 @@
+"""What the commands that set a repository up tell its owner."""
+
+from __future__ import annotations
+
+import shlex
+import shutil
+import textwrap
+
+from kelix_action.app import init
+from kelix_action.errors import KelixError
+from kelix_action.system.agents import Agent
+from kelix_action.system.files import DiskFiles
+from kelix_action.system.git import Git
+from kelix_action.system.terminal import say, warn
+
+
+def describe_seed(git: Git, seed: init.Seed, files: list[str]) -> None:
+    """What was found out about the project, and what the owner still has to supply."""
+    settings = seed.config.settings
+    if seed.checks:
+        say(f"\nAgent:   {settings.agent.adapter}")
+        say(f"Project: {', '.join(seed.checks.kinds) or 'not recognised'}")
+        for label, commands in (("Set-up:", seed.checks.setup), ("Tests:", seed.checks.commands)):
+            for command in commands:
+                say(f"{label:<9}{command}")
+        try:
+            Agent(settings, DiskFiles(git.root), git.root).check()
+        except KelixError as error:
+            warn(f"note: {error}")
+        if not seed.checks.commands:
+            warn(f"note: no test command was found; set `[verify] commands` in {seed.config.path}")
+    if hidden := init.ignored(git, files):
+        warn(
+            f"note: git ignores part of the plan; for GitHub to see it, run `git add -f {shlex.join(hidden)}`"
+        )
+
+
+def say_steps(*steps: tuple[str, str]) -> None:
+    width = max(len(command) for command, _ in steps)
+    say("\nNext:")
+    for command, purpose in steps:
+        say(f"  {command:<{width}}  {purpose}")
+
+
+def say_wrapped(text: str, lead: str = "") -> None:
+    """`lead` starts the first line, and the others are indented as far."""
+    width = min(shutil.get_terminal_size().columns, 110)
+    unbroken = textwrap.TextWrapper(
+        width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False
+    )
+    say(unbroken.fill(text))

@@ -1,0 +1,88 @@
+from __future__ import annotations
+
+import argparse
+from collections import Counter
+from pathlib import Path
+
+from kelix_action.app import importing, init
+from kelix_action.cli.guidance import describe_seed, say_steps, say_wrapped
+from kelix_action.errors import OK
+from kelix_action.plan.model import PROPOSED
+from kelix_action.plan.spelling import counted
+from kelix_action.system.files import find_root
+from kelix_action.system.git import Git
+from kelix_action.system.terminal import say
+
+_CASES_SHOWN = 6
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source",
+        nargs="?",
+        type=Path,
+        metavar="PATH",
+        help="a tasks.md, a tasks.json, or a folder that holds some (default: all in the repository)",
+    )
+    parser.add_argument("--dry-run", action="store_true", help="report, and write nothing")
+    parser.add_argument("--verbose", action="store_true", help="list every case in the report")
+
+
+def execute(args: argparse.Namespace) -> int:
+    root = find_root(args.path)
+    place = args.source if args.source and args.source.exists() else root / (args.source or "")
+    prepared = importing.prepare(root, place)
+    if not args.dry_run:
+        prepared.save()
+    report(prepared, None if args.verbose else _CASES_SHOWN)
+    if args.dry_run:
+        say("\nThis was a dry run: nothing was written.")
+        return OK
+    if (root / ".git").exists():
+        git = Git(root)
+        seed = init.seed(git)
+        for path in init.create(root, seed.files):
+            say(f"\ncreated {path}")
+        describe_seed(git, seed, [*seed.files, prepared.plan.roadmap.path])
+    next_steps(prepared)
+    return OK
+
+
+def report(prepared: importing.Import, shown: int | None = _CASES_SHOWN) -> None:
+    for merged in prepared.features:
+        feature, tasks = merged.feature, merged.tasks
+        tag = f", tag {feature.name}" if not feature.is_sequence else ""
+        say(f"{feature.planner}: {feature.path}{tag}")
+        statuses = ", ".join(f"{n} {status}" for status, n in Counter(task.status for task in tasks).items())
+        parts = [f"{counted(len(tasks), 'task')} ({statuses})"] * bool(tasks)
+        parts += [
+            counted(n, noun)
+            for n, noun in ((merged.phases, "phase"), (merged.requirements, "requirement"))
+            if n
+        ]
+        known = f"; {counted(merged.known, 'task')} had been imported before" * bool(merged.known)
+        say_wrapped(f"{'added ' + ', '.join(parts) if parts else 'nothing new'}{known}", "  ")
+        for what, cases in feature.remarks.items():
+            say_wrapped(f"{what}: {_listed(list(dict.fromkeys(cases)), shown)}", "  - ")
+    if failing := prepared.failing_lint():
+        count = counted(len(failing), "task")
+        say()
+        say_wrapped(
+            f"Before they can be promoted, {count} must be made more precise: {_listed(failing, shown)}"
+        )
+
+
+def next_steps(prepared: importing.Import) -> None:
+    new = (task.id for merged in prepared.features for task in merged.tasks if task.status == PROPOSED)
+    if first := next(new, None):
+        say_steps(
+            ("kelix lint", "see what to make more precise"),
+            ("kelix doctor", "check the set-up; it calls no model"),
+            (f"kelix promote {first} ...", "make the tasks that you want ready"),
+            ("kelix run", "have the agent do them, and verify each"),
+        )
+
+
+def _listed(cases: list[str], shown: int | None) -> str:
+    more = len(cases) - len(cases[:shown])
+    return ", ".join(cases[:shown]) + f" and {more} more" * bool(more)

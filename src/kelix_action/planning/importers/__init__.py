@@ -1,0 +1,1 @@
+"""Reading other planners' files, and adding what they hold to a plan."""

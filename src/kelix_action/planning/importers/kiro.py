@@ -1,0 +1,184 @@
+"""Kiro: `tasks.md`, with the `requirements.md` beside it."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from kelix_action.plan.markdown import MARKER, indent_of
+from kelix_action.planning.importers.outline import HEADING, Document, Head, Outline, after_id, opening
+from kelix_action.planning.importers.source import KIRO, Feature, Item, Need
+
+_NUMBER = r"\d{1,9}+(?:\.\d{1,9}+)*+"
+_TASK_WORD = r"(?i:task|タスク|任务|任務|tarea|tarefa|задача)\s*+"
+_HEAD = re.compile(
+    rf"\**+({_TASK_WORD})?({_NUMBER}(?:\.?[a-zA-Z](?![\w-]))?)\.?"
+    r"(\\?\*(?!\*))?(?=[\s:：)*]|(?<=\.)|$)"
+)
+_LABELLED = re.compile(rf"\s*+(?:{MARKER}\s++)?([_*]*+)([^:：\n]{{1,40}}+)[:：](.*)")
+_REQUIREMENTS = re.compile(
+    r"(?i)^(req|valida|anforder|exigenc|wymag|gereksinim|yêu cầu|требов|вимог)"
+    r"|要件|需求|要求|요구|검증|[验驗][证證]"
+)
+_DEPENDS = re.compile(r"(?i)depend|blocked by|prerequisit|依赖|依賴|依存|의존")
+_KIND = r"(?:(?<![A-Za-z])(N?FR|[A-Z]{2}(?=-))[- ]?)?"
+_REFERENCE = re.compile(rf"{_KIND}({_NUMBER})(?:\s?[-–~〜]\s?({_NUMBER}))?")
+_NEED = re.compile(rf"[^\d:：]{{0,30}}?{_KIND}({_NUMBER})")
+_CRITERION = re.compile(
+    rf"\s*+(?:[-*]\s++)?\**+(?:AC[- ]?)?({_NUMBER})(?:[.):]|(?<=\.\d)|(?<=\.\d\d))\**+:?\s++(.*)"
+)
+_LONGEST_RANGE = 100
+
+
+def heads_of(document: Document, is_certain: bool) -> dict[int, Head]:
+    """`is_certain` says that this is Kiro's file, where even a checkbox without a number is a task."""
+    heads = document.heads(_head)
+    if heads or not is_certain:
+        return heads
+    boxes = {number: opening(line) for number, line in document.visible.items() if not line[0].isspace()}
+    for number, (title, head) in boxes.items():
+        if head.mark is not None:
+            head.key, head.title = str(len(heads) + 1), title
+            heads[number] = head
+    return heads
+
+
+def _head(line: str) -> Head | None:
+    rest, head = opening(line)
+    match = _HEAD.match(rest)
+    if match is None or (head.mark is None and not (head.level and match[1])):
+        return None
+    # Under a task, "- [ ] 100 users can sign in" is a line of its checklist.
+    if line[0].isspace() and "." not in match[0] and not match[1]:
+        return None
+    head.key, head.title = match[2], after_id(rest[match.end() :])
+    head.optional |= bool(match[3])
+    return head
+
+
+def read(document: Document, heads: dict[int, Head], name: str, requirements: Document | None) -> Feature:
+    outline = Outline(document, heads)
+    feature = outline.feature(KIRO, name)
+    feature.needs = _needs(requirements) if requirements else {}
+    by_key = {node.item.key: node.item for node in reversed(outline.nodes)}
+    for node in outline.nodes:
+        item = node.item
+        if item.title.startswith("(P)") or item.title.endswith("(P)"):
+            item.title = item.title.removeprefix("(P)").removesuffix("(P)").strip()
+            item.batch = (item.parent, node.headings[-1:])
+        cited: list[str] = []
+        for labelled in filter(None, map(_LABELLED.match, item.text.split("\n"))):
+            emphasis, label, value = labelled.groups()
+            only_numbers = re.fullmatch(r"(?:[\s,、_*]|\d++\.\d++)++", value)
+            if _DEPENDS.match(label) and re.match(rf"[\s*_]*+(?:{_TASK_WORD}s?\s*)?\d", value):
+                for key in _references(value):
+                    feature.link(item, key, by_key.get(key))
+            elif _REQUIREMENTS.search(label) and (emphasis or only_numbers or label.endswith("ents")):
+                cited += _references(value) or ["?"]
+            elif emphasis == "_" and only_numbers:
+                cited += _references(value)
+        _cite(feature, item, cited)
+    _follow_waves(feature, document)
+    return feature
+
+
+def _references(text: str) -> list[str]:
+    keys = []
+    for kind, first, last in _REFERENCE.findall(re.sub(r"\([^()]*+\)|（[^（）]*+）", "", text)):
+        stem, dot, low = first.rpartition(".")
+        high = last.removeprefix(stem + dot)
+        is_range = high.isdecimal() and 0 < int(high) - int(low) <= _LONGEST_RANGE
+        numbers = [f"{stem}{dot}{n}" for n in range(int(low), int(high) + 1)] if is_range else [first, last]
+        keys += [_key(kind, number) for number in numbers if number]
+    return keys
+
+
+def _key(kind: str, number: str) -> str:
+    return kind + ".".join(str(int(part)) for part in number.split("."))
+
+
+def _cite(feature: Feature, item: Item, cited: list[str]) -> None:
+    """The criteria that a task cites are its acceptance test, so they join its text."""
+    criteria = []
+    for key in dict.fromkeys(cited):
+        need = feature.needs.get(key) or feature.needs.get(key.rpartition(".")[0])
+        if need is None:
+            feature.remark("links that name nothing in requirements.md stay as text", f"line {item.line}")
+            continue
+        item.needs.append(need.key)
+        item.states_acceptance |= bool(need.criteria)
+        if key in need.criteria:
+            criteria.append(f"- {key}: {need.criteria[key]}")
+    if criteria and not item.children:
+        item.text += "\n\nAcceptance criteria:\n" + "\n".join(criteria)
+
+
+def _needs(document: Document) -> dict[str, Need]:
+    """Their headings are the numbered ones of the commonest level, whatever the language."""
+    headings = {number: found for number, line in document.visible.items() if (found := HEADING.match(line))}
+    numbered = {number: found for number in headings if (found := _NEED.match(headings[number][2]))}
+    named = {
+        n: found for n, found in numbered.items() if _REQUIREMENTS.search(found[0].lstrip("* ")) or found[1]
+    }
+    numbered = named or numbered
+    if not numbered:
+        return {}
+    level = Counter(len(headings[number][1]) for number in numbered).most_common(1)[0][0]
+    needs: dict[str, Need] = {}
+    need: Need | None = None
+    bodies: dict[str, list[str]] = {}
+    for number, line in document.visible.items():
+        if number in headings and len(headings[number][1]) <= level:
+            found = numbered.get(number) if len(headings[number][1]) == level else None
+            key = _key(found[1] or "", found[2]) if found else ""
+            need = Need(key, after_id(found.string[found.end() :])) if found and key not in needs else None
+            if need:
+                needs[key], bodies[key] = need, []
+        elif need:
+            bodies[need.key].append(line)
+    for key, need in needs.items():
+        _fill(need, bodies[key])
+    return needs
+
+
+def _fill(need: Need, lines: list[str]) -> None:
+    story: list[str] = []
+    criteria: dict[str, list[str]] = {}
+    words, indent = story, 99
+    for line in lines:
+        criterion = _CRITERION.match(line)
+        if criterion and indent_of(line) <= indent:
+            words = criteria.setdefault(f"{need.key}.{int(criterion[1].rpartition('.')[2])}", [])
+            words.append(criterion[2].strip())
+            indent = indent_of(line)
+        elif not (HEADING.match(line) or re.fullmatch(r"\s*(-{3,}|\*\*[^*]++\*\*:?)\s*", line)):
+            words.append(
+                re.sub(r"^\*\*[^*]{1,30}+\*\*[:：]?\s*", "", line.strip()) if words is story else line.strip()
+            )
+    need.text = ". ".join(filter(None, (need.text.rstrip("."), " ".join(story)))) or f"Requirement {need.key}"
+    need.criteria = {key: " ".join(parts) for key, parts in criteria.items()}
+
+
+def _follow_waves(feature: Feature, document: Document) -> None:
+    """A task that the dependency graph leaves out, such as a checkpoint, comes after all those above it."""
+    wave_of = dict(_waves(document))
+    rank, latest = {}, -1
+    for place, item in enumerate(feature.tasks if wave_of else ()):
+        wave = next((wave_of[part.key] for part in item.lineage() if part.key in wave_of), None)
+        latest = max(latest, -1 if wave is None else wave)
+        rank[item], item.batch = (latest, 1, place) if wave is None else (wave, 0, place), wave
+    if rank:
+        feature.tasks.sort(key=rank.__getitem__)
+
+
+def _waves(document: Document) -> Iterator[tuple[str, int]]:
+    text = "\n".join(document.raw)
+    if start := re.search(r'\{\s*+"waves"', text):
+        with suppress(ValueError, TypeError, KeyError, RecursionError):
+            graph = json.JSONDecoder(parse_float=str).raw_decode(text, start.start())[0]
+            yield from [
+                (str(key), wave) for wave, group in enumerate(graph["waves"]) for key in group["tasks"]
+            ]

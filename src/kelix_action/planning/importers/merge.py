@@ -1,0 +1,172 @@
+"""Adding what is new in a feature to a plan. Nothing that is there changes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from kelix_action.plan import paths
+from kelix_action.plan.backlog import read_backlog
+from kelix_action.plan.edit import render_task
+from kelix_action.plan.model import DONE, DROPPED, Milestone, Phase, Plan, Requirement, Task
+from kelix_action.plan.roadmap import read_roadmap
+from kelix_action.planning.importers import order
+from kelix_action.planning.importers.record import Record, digest, new_prefix, read_records, record_for, slug
+from kelix_action.planning.importers.roadmap_text import RoadmapAdditions, appended, line
+from kelix_action.planning.importers.source import Feature, Item, Section
+from kelix_action.planning.importers.tasks import as_task, waive
+
+
+@dataclass(slots=True)
+class Merged:
+    """`contexts` are the CONTEXT.md files of the new phases, by path."""
+
+    feature: Feature
+    plan: Plan
+    tasks: list[Task]
+    known: int
+    phases: int = 0
+    requirements: int = 0
+    contexts: dict[str, str] = field(default_factory=dict)
+
+
+def merge(plan: Plan, feature: Feature, exists: Callable[[str], bool]) -> Merged:
+    """`exists` tells whether the repository has a file."""
+    return _Merge(plan, feature, exists).result()
+
+
+class _Names:
+    """Hands out ids that are not taken."""
+
+    def __init__(self, taken: set[str]) -> None:
+        self._taken = taken
+        self._uses: dict[str, int] = {}
+
+    def claim(self, wanted: str) -> str:
+        name = wanted
+        while name in self._taken:
+            self._uses[wanted] = self._uses.get(wanted, 1) + 1
+            name = f"{wanted}-{self._uses[wanted]}"
+        self._taken.add(name)
+        return name
+
+
+class _Merge:
+    def __init__(self, plan: Plan, feature: Feature, exists: Callable[[str], bool]) -> None:
+        self.plan, self.feature = plan, feature
+        records, roadmap = read_records(plan.backlog), plan.roadmap
+        named: tuple[Task | Milestone | Phase | Requirement, ...] = (
+            *plan.tasks,
+            *roadmap.milestones,
+            *roadmap.phases,
+            *roadmap.requirements,
+        )
+        ids = [*(part.id for part in named), *(record.prefix for record in records)]
+        self.before = record_for(feature, records, exists) or Record(new_prefix(feature, ids), "", "")
+        self.record = Record(self.before.prefix, feature.origin, feature.name)
+        self.roadmap = RoadmapAdditions(roadmap, self.record.prefix, feature.title)
+        self.ids = self.before.recognise(feature.tasks)
+        self.new: dict[Item, Task] = {}
+        self.merged = Merged(feature, plan, [], len(self.ids))
+
+    def result(self) -> Merged:
+        self._compare()
+        names = _Names({*self.plan.backlog.by_id, *self.before.tasks})
+        for item in sorted(self.feature.tasks, key=lambda item: item.line):
+            if item not in self.ids:
+                self.ids[item] = names.claim(self.record.task_id(item))
+                self.record.tasks[self.ids[item]] = digest(item)
+                self.new[item] = as_task(self.feature, item, self.ids[item])
+        self._add_dependencies()
+        self._add_phases()
+        self._add_requirements()
+        self.merged.tasks = list(self.new.values())
+        if self.new or self.record.requirements:
+            backlog, roadmap = self.plan.backlog, self.roadmap.text()
+            head = [f"## {line(self.feature.title).replace('|', '/')}"] * bool(self.new)
+            blocks = [f"{text}\n" for text in (*head, self.record.comment())]
+            text = appended(backlog.text, "\n".join([*blocks, *map(render_task, self.merged.tasks)]))
+            self.merged.plan = replace(
+                self.plan,
+                backlog=read_backlog(text, backlog.path),
+                roadmap=read_roadmap(roadmap) if roadmap else self.plan.roadmap,
+            )
+        return self.merged
+
+    def _compare(self) -> None:
+        remark, by_id = self.feature.remark, self.plan.backlog.by_id
+        for item, name in self.ids.items():
+            if name in by_id and self.before.tasks[name] != digest(item):
+                remark("tasks that were reworded in the source are unchanged here", name)
+            if name in by_id and item.status == DONE and not by_id[name].finished:
+                remark("tasks that are done in the source are still open here", name)
+        present = set(self.ids.values())
+        gone = (name for name in self.before.tasks if name in by_id and name not in present)
+        remark("tasks that left the source, or were split there, are still here", *gone)
+
+    def _add_dependencies(self) -> None:
+        """A dependency on a task that was dropped or deleted passes to that task's own."""
+        stands_for: dict[Item, list[str]] = {}
+        for item, deps in order.dependencies(self.feature).items():
+            names = list(dict.fromkeys(name for dep in deps for name in stands_for[dep]))
+            task = self.new.get(item) or self.plan.backlog.by_id.get(self.ids[item])
+            stands_for[item] = [task.id] if task and task.status != DROPPED else names
+            if item in self.new:
+                self.new[item].deps = tuple(names)
+
+    def _add_phases(self) -> None:
+        """A phase of dropped tasks alone could never close, so it is left out."""
+        prefix, existing = self.record.prefix, {phase.id for phase in self.plan.roadmap.phases}
+        names = _Names(set())
+        phases: dict[Section | None, str] = {}
+        for item in sorted(self.feature.tasks, key=lambda item: item.line):
+            if (section := item.section) and section not in phases:
+                is_whole = section.title == self.feature.title
+                label = f"P{slug(section.key)}" if section.key else "ALL" if is_whole else slug(section.title)
+                phases[section] = names.claim(f"{prefix}-{label[:24].rstrip('-.') or 'P'}")
+        for item, task in self.new.items():
+            name = phases[item.section]
+            if item.section and name not in existing and task.status != DROPPED:
+                existing.add(name)
+                self._add_phase(name, item.section)
+        for item, task in self.new.items():
+            task.phase = phases[item.section] if phases[item.section] in existing else ""
+
+    def _add_phase(self, name: str, section: Section) -> None:
+        self.roadmap.add_phase(name, section)
+        self.merged.phases += 1
+        if text := re.sub(r"\n{3,}", "\n\n", "\n".join(section.text)).strip():
+            self.merged.contexts[paths.phase_context(name)] = f"# {line(section.title)}\n\n{text}\n"
+
+    def _add_requirements(self) -> None:
+        """One that no task cites would keep its phase open for ever, so it is only listed."""
+        ids = {key: f"REQ-{self.record.prefix}-{slug(key)}" for key in self.feature.needs}
+        cited = {
+            item: list(dict.fromkeys(key for part in item.lineage() for key in part.needs))
+            for item in self.new
+        }
+        homes = {requirement.id: requirement.phase for requirement in self.plan.roadmap.requirements}
+        # Its phase is that of its last task, so that no earlier phase waits for later work.
+        last = {
+            key: task.phase
+            for item, task in self.new.items()
+            if task.status != DROPPED
+            for key in cited[item]
+        }
+        seen = set(self.before.requirements)
+        for key, need in self.feature.needs.items():
+            if key in last and ids[key] not in homes:
+                homes[ids[key]] = last[key]
+                self.roadmap.add_requirement(last[key], ids[key], need)
+                self.merged.requirements += 1
+            elif key not in seen and ids[key] not in homes:
+                self.roadmap.add_untracked(need)
+                self.feature.remark(
+                    "requirements that no task cites are listed in the roadmap, untracked", key
+                )
+            self.record.requirements += [key] * (key not in seen)
+        for item, task in self.new.items():
+            task.reqs = tuple(ids[key] for key in cited[item] if ids[key] in homes)
+            if task.status != DROPPED and any(homes[name] != task.phase for name in task.reqs):
+                waive(task, "req_phase_mismatch")

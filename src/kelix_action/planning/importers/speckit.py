@@ -1,0 +1,157 @@
+"""Spec Kit: `tasks.md`, with the requirements and user stories of the `spec.md` beside it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from kelix_action.plan.markdown import MARKER, indent_of
+from kelix_action.plan.model import DROPPED
+from kelix_action.planning.importers.outline import HEADING, TICKS, Document, Head, Outline, after_id, opening
+from kelix_action.planning.importers.source import SPEC_KIT, Feature, Item, Need
+
+_ID = r"T(?:ASK)?-?(?:[A-Z]{1,4}-?)?\d++(?:\.\d++)*+"
+_ID += r"(?:[a-z]\d?|[A-Z](?![a-z])|-(?!T\d)[A-Za-z\d]{1,6}+)?(?![A-Za-z\d])"
+_TAG = r"[*`]*+\[(?:P\d?|[A-Z]{2}[\w ,/+&-]{0,30})\](?!\()(?:`|\*\*(?=\s))?\s*+"
+_HEAD = re.compile(rf"((?:{_TAG})*+)(?:[*`\[~]|Task )*+({_ID})`?(\s?[-–]\s?T\d++)?")
+_TAGS = re.compile(rf"(?:{_TAG})*+")
+_TO = r"\s?(?:[-–—~…]|\.\.+|to|through)\s?"
+_SPAN = re.compile(rf"({_ID})(?:{_TO}({_ID}))?")
+_DEPENDS = re.compile(
+    r"(?<!not )(?<!no )(?:depend(?:s|ent|ency|encies|e)?(?: on| de)?|deps|requires|prerequisites?"
+    r"|blocked by|after|依赖于?|依存|의존)"
+    rf"[\s*:：]*+((?:{_ID}(?:{_TO}(?=T)|[\s,、/&+]|and\b)*+)++)",
+    re.IGNORECASE,
+)
+_NEED = r"(?:N?FR|SC|REQ)-(?:[A-Z]{1,6}-?)?\d++[a-z]?"
+_DEFINITION = re.compile(rf"\s*+(?:{MARKER}|#++|\|)?[\s*`]*+({_NEED})(?![\w-])")
+_CITATION = re.compile(rf"({_NEED})(?:{_TO}({_NEED}))?")
+_STORY = re.compile(
+    r"(?:(?i:user story)|US|用户故事|使用者故事|ユーザーストーリー|(?i:hist[oó]ria de usu[aá]rio))[ -]?(\d++)"
+)
+
+
+def heads_of(document: Document) -> dict[int, Head]:
+    """Lines with no checkbox count only where there is nothing else, since prose also starts with ids."""
+    heads, seen = {}, set()
+    for number, head in (document.heads(_head) or document.heads(_plain_head)).items():
+        sums_up = head.title.startswith("…") and (head.level or head.key in seen)
+        if not sums_up and not (head.mark in (None, "P") and not head.level and head.key in seen):
+            heads[number] = head
+            seen.add(head.key)
+    return heads
+
+
+def _head(line: str) -> Head | None:
+    rest, head = opening(line)
+    return _named(rest, head) if head.level or head.mark is not None else None
+
+
+def _plain_head(line: str) -> Head | None:
+    start = re.match(rf"\s*+(?:{MARKER}\s|\||(?=\*\*))\s*+", line)
+    return _named(*opening(line[start.end() :].rstrip(" |"))) if start else None
+
+
+def _named(text: str, head: Head) -> Head | None:
+    match = _HEAD.match(text)
+    if match is None:
+        return None
+    last = f"…{match[3].strip(' -–')} " if match[3] else ""
+    head.key, head.title = match[2], last + match[1] + after_id(text[match.end() :]).lstrip("| ")
+    return head
+
+
+def read(document: Document, heads: dict[int, Head], name: str, spec: Document | None) -> Feature:
+    outline = Outline(document, heads)
+    feature = outline.feature(SPEC_KIT, name)
+    feature.needs = _needs(spec) if spec else {}
+    by_key = {node.item.key: node.item for node in reversed(outline.nodes)}
+    task_order = _Order([node.item.key for node in outline.nodes])
+    need_order = _Order(list(feature.needs))
+    for node in outline.nodes:
+        item, mark = node.item, node.head.mark
+        tags = _take_tags(item)
+        if "[P]" in tags or mark == "P" or item.title.endswith("[P]"):
+            item.batch = node.headings[-1:]
+        if mark == "~":
+            item.status = DROPPED
+            feature.remark("tasks marked [~] (skipped) arrive as dropped", item.key)
+        elif mark and mark not in (*TICKS, " ", "P"):
+            feature.remark("tasks with an unknown mark arrive as proposed", f"{item.key} [{mark}]")
+        text = f"{item.title}\n{item.text}"
+        for clause in _DEPENDS.findall(text):
+            for key in task_order.expand(_SPAN.findall(clause)):
+                feature.link(item, key, by_key.get(key))
+        _cite(
+            feature,
+            item,
+            [*_stories(feature, item, tags), *need_order.expand(_CITATION.findall(tags + text))],
+        )
+        item.states_acceptance = bool(
+            re.search(r"(?im)^\W*(acceptance|done when|verif(y|ication)\W*:)", item.text)
+        )
+    return feature
+
+
+def _take_tags(item: Item) -> str:
+    """[P] and [US1] become dependencies and links. Other tags are part of the text."""
+    tags = _TAGS.match(item.title)
+    assert tags is not None
+    kept = [tag for tag in re.findall(r"\[.*?\]", tags[0]) if not re.fullmatch(r"\[(P|US-?\d+)\]", tag)]
+    item.title = " ".join([*kept, after_id(item.title[tags.end() :])]).strip()
+    return tags[0]
+
+
+def _stories(feature: Feature, item: Item, tags: str) -> Iterator[str]:
+    for number in _STORY.findall(tags):
+        key, title = f"US{number}", item.section.title if item.section else ""
+        if key not in feature.needs and number in _STORY.findall(title):
+            feature.needs[key] = Need(key, title)
+        yield key
+
+
+def _cite(feature: Feature, item: Item, keys: list[str]) -> None:
+    for key in dict.fromkeys(keys):
+        if key in feature.needs:
+            item.needs.append(key)
+        else:
+            feature.remark("links to requirements that spec.md lacks stay as text", key)
+
+
+def _needs(spec: Document) -> dict[str, Need]:
+    needs: dict[str, Need] = {}
+    wrapped, indent = None, 0
+    for number, line in spec.visible.items():
+        heading, definition = HEADING.match(line), _DEFINITION.match(line)
+        if (
+            wrapped
+            and number - 1 in spec.visible
+            and indent_of(line) > indent
+            and not re.match(r"\W*\*\*[A-Z]+-", line)
+        ):
+            wrapped.text += f" {line.strip()}"
+            continue
+        wrapped = None
+        if definition and definition[1] not in needs:
+            wrapped = needs[definition[1]] = Need(
+                definition[1], after_id(line[definition.end() :]).strip("| ")
+            )
+            indent = indent_of(line)
+        elif heading and (story := _STORY.match(heading[2].lstrip("* "))):
+            needs.setdefault(f"US{story[1]}", Need(f"US{story[1]}", heading[2].strip("* ")))
+    return needs
+
+
+class _Order:
+    """Spells out ranges such as T004-T007, from the ids that exist."""
+
+    def __init__(self, keys: list[str]) -> None:
+        self._keys = keys
+        self._place = {key: place for place, key in reversed(list(enumerate(keys)))}
+
+    def expand(self, spans: list[tuple[str, str]]) -> Iterator[str]:
+        for first, last in spans:
+            if first in self._place and self._place.get(last, -1) > self._place[first]:
+                yield from self._keys[self._place[first] : self._place[last] + 1]
+            else:
+                yield from filter(None, (first, last))

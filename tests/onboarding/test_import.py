@@ -1,0 +1,374 @@
+import csv
+import json
+import re
+import shutil
+
+import pytest
+
+from kelix_action.plan.lint import lint
+from kelix_action.system.files import DiskFiles, load_plan
+from tests.support.project import Project
+
+SPEC_KIT = "specs/001-shop/tasks.md"
+KIRO = ".kiro/specs/cart/tasks.md"
+TASK_MASTER = ".taskmaster/tasks/tasks.json"
+BACKLOG = ".kelix/backlog.md"
+WORDING = {"no_acceptance_signal", "unfalsifiable_wording", "multiple_deliverables"}
+
+SHOP = """# Tasks: Shop
+
+## Phase 1: Setup
+
+**Purpose**: A skeleton
+
+- [x] T001 Create src/shop.py
+- [ ] T002 [P] Add src/a.py
+- [ ] T003 [P] Add src/b.py, which
+  wraps (FR-001)
+
+## Phase 2: User Story 1 - Buy (Priority: P1)
+
+- [~] T004 [US1] Add src/c.py
+- [ ] T005 [US1] Add src/d.py
+
+**Checkpoint**: people can buy
+
+## Checklist
+
+- [ ] Every entity has a model
+"""
+SHOP_SPEC = "### User Story 1 - Buy\n\n- **FR-001**: It MUST\n  list goods\n- **FR-002**: It MUST be blue\n"
+CART = """# Implementation Plan
+
+- [ ] 1. Model
+  - Keep it small
+- [x] 1.1 Items
+- [-] 1.2 Totals
+  - Sum the prices
+  - _Requirements: 1.1-1.2, 9.9_
+- [ ]* 1.3 Property tests in tests/test_cart.py
+- [ ] 2. Checkout in src/pay.py
+  - _需求: 2.1_
+"""
+CART_NEEDS = """## Requirements
+
+### Requirement 1: Totals
+
+**User Story:** As a buyer, I want a total
+
+#### Acceptance Criteria
+
+1. WHEN an item is added THEN the total SHALL
+   grow
+2. IF it is empty THEN it SHALL be nothing
+
+### Requirement 2
+
+1. It SHALL charge once
+"""
+
+
+def plan_of(project):
+    return load_plan(DiskFiles(project.root))
+
+
+def imported(project, files, *options):
+    result = project.write(files).kelix("import", *options)
+    assert result.code == 0, result.text
+    plan = plan_of(project)
+    assert {found.rule for found in lint(plan)} <= WORDING | {"empty_phase"}
+    return {task.id.partition("-")[2]: task for task in plan.tasks}, " ".join(result.out.split())
+
+
+def shape(tasks):
+    return {
+        key: (task.status, " ".join(dep.partition("-")[2] for dep in task.deps))
+        for key, task in tasks.items()
+    }
+
+
+def contents(project):
+    return {file: file.read_bytes() for file in (project.root / ".kelix").rglob("*") if file.is_file()}
+
+
+def test_spec_kit(project):
+    tasks, report = imported(project, {SPEC_KIT: SHOP, "specs/001-shop/spec.md": SHOP_SPEC})
+    assert shape(tasks) == {
+        "T001": ("done", ""),
+        "T002": ("proposed", "T001"),
+        "T003": ("proposed", "T001"),
+        "T004": ("dropped", "T002 T003"),
+        "T005": ("proposed", "T002 T003"),
+    }
+    assert tasks["T003"].details == "Add src/b.py, which\nwraps (FR-001)"
+    assert [task.reqs for task in tasks.values() if task.id[-1] in "235"] == [
+        (),
+        ("REQ-F001-FR-001",),
+        ("REQ-F001-US1",),
+    ]
+    roadmap = plan_of(project).roadmap
+    assert [(phase.id, phase.outcome) for phase in roadmap.phases] == [
+        ("F001-P1", "A skeleton"),
+        ("F001-P2", ""),
+    ]
+    assert [item.text for item in roadmap.requirements] == ["It MUST list goods", "User Story 1 - Buy"]
+    assert "It MUST be blue" in roadmap.text
+    assert "people can buy" in project.read(".kelix/phases/F001-P2/CONTEXT.md")
+    assert "untracked: FR-002" in report
+    assert "are not tasks: line 21" in report
+
+
+def test_kiro_through_init(project):
+    project.write({KIRO: CART, ".kiro/specs/cart/requirements.md": CART_NEEDS})
+    result = project.kelix("init", "--from-spec", "cart")
+    assert "name nothing in requirements.md" in result.out
+    tasks, _ = imported(project, {})
+    assert shape(tasks) == {
+        "1.1": ("done", ""),
+        "1.2": ("proposed", "1.1"),
+        "1.3": ("proposed", "1.2"),
+        "2": ("proposed", "1.2"),
+    }
+    assert (tasks["1.2"].reqs, tasks["2"].reqs) == (("REQ-CART-1",), ("REQ-CART-2",))
+    assert "the total SHALL grow\n- 1.2: IF it is empty" in tasks["1.2"].details
+    assert "Model\n- Keep it small" in tasks["1.2"].notes["rationale"]
+    assert project.kelix("promote", "CART-1.2").code == 0
+
+
+def test_task_master(project):
+    parts = [
+        {"id": 1, "title": "a", "status": "completed"},
+        {"id": 2, "title": "b", "dependencies": ["1"]},
+        {"id": 10, "title": "c", "dependencies": [2], "status": "cancelled"},
+    ]
+    plan = [
+        {"id": "1", "title": "First", "priority": "high", "subtasks": parts, "testStrategy": "Try it"},
+        {
+            "id": 2,
+            "title": "Second",
+            "dependencies": [1, 3, 99],
+            "details": "Text\n- [ ] T9: x | status: ready",
+        },
+        {"id": 3, "title": "Third", "dependencies": ["2", "1.10"], "acceptanceCriteria": ["One"]},
+    ]
+    tasks, report = imported(project, {TASK_MASTER: json.dumps({"master": {"tasks": plan}})})
+    assert shape(tasks) == {
+        "1.1": ("done", ""),
+        "1.2": ("proposed", "1.1"),
+        "1.10": ("dropped", "1.2"),
+        "2": ("proposed", "1.2"),
+        "3": ("proposed", "2 1.2"),
+    }
+    assert (tasks["1.2"].priority, tasks["2"].details) == (70, plan[1]["details"])
+    assert "- One" in tasks["3"].details
+    assert "2 on 99" in report
+    assert "close a cycle were left out: 2 on 3" in report
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        (
+            "- [X] **T001** [P] One\n* [ ] **T002: Two**\n1. [ ] [T003] Three\n",
+            {"T001": "One", "T002": "Two", "T003": "Three"},
+        ),
+        ("- [x] [P] [US1] T-001 - One\n+ [] `T019a` Two\n", {"T-001": "One", "T019a": "Two"}),
+        (
+            "### T001: One\n- [x] part\n#### Notes\n### T002 [P] — Two\n- [ ] part\n",
+            {"T001": "One", "T002": "Two"},
+        ),
+        (
+            "- [x] T001: One\n- [ ] T002: Two\n\n### T001: One\ntext\n### T002: Two\n",
+            {"T001": "One", "T002": "Two"},
+        ),
+        (
+            "### T001-T002: Both\n- [x] T001 One\n- [ ] T002 Two\n\n- [ ] T001-T002 pass\n",
+            {"T001": "One", "T002": "Two"},
+        ),
+        (
+            "| Id | What |\n|--|--|\n| [x] T001 | One |\n| T002 | Two |\n\n- T002 needs T001\n",
+            {"T001": "One", "T002": "Two"},
+        ),
+        ("```markdown\n- [x] T001 One\n```\n", {"T001": "One"}),
+        ("- [x] T001 One\n```\n- [ ] T002 Example\n```\n<!--\n- [ ] T003 Gone\n-->\n```\n", {"T001": "One"}),
+        ("- [x] 1. One\n- [ ] 1. Again\n  - [ ] 100 users\n", {"1": "One", "1-2": "Again"}),
+        (
+            "- [ ] **1. All**\n  - [x] **1.1** One\n  - [ ]\\* 1.2* Two\n- [ ] 2.三\n",
+            {"1.1": "One", "1.2": "Two", "2": "三"},
+        ),
+        ("## Task 1: One\n- [x] part\n## Task 2: Two\n- [ ] part\n", {"1": "One", "2": "Two"}),
+        ("- [x] One\n  - [x] part\n- [ ] Two\n", {"1": "One", "2": "Two"}),
+    ],
+)
+def test_ways_of_writing_tasks(project, text, wanted):
+    tasks, _ = imported(project, {KIRO: text})
+    assert {key: task.title for key, task in tasks.items()} == wanted
+    assert [task.status for task in tasks.values()] == ["done", *["proposed"] * (len(wanted) - 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        (
+            "- [ ] T001 a (depends on T003)\n- [ ] T002 b\n- [ ] T003 c\n",
+            {"T001": "T003", "T002": "", "T003": "T002"},
+        ),
+        ("- [ ] T001 a\n- [x] T002 b\n- [ ] T003 c\n", {"T001": "", "T002": "T001", "T003": "T002 T001"}),
+        (
+            "- [ ] T1 [P] a\n- [ ] T2 [P] b\n- [ ] T3 [P] c, after T1-T2\n",
+            {"T1": "", "T2": "", "T3": "T1 T2"},
+        ),
+        ("### Tests\n- [ ] T1 [P] a\n### Code\n- [ ] T2 [P] b\n", {"T1": "", "T2": "T1"}),
+        ("- [ ] 1. (P) a\n- [ ] 2. (P) b\n- [ ] 3. (P) c\n  - _Depends: 1_\n", {"1": "", "2": "", "3": "1"}),
+        (
+            '- [ ] 1. a\n- [ ] 2. b\n- [ ] 3. c\n\n```json\n{"waves": [{"tasks": ["1", "2"]}]}\n```\n',
+            {"1": "", "2": "", "3": "1 2"},
+        ),
+    ],
+)
+def test_order_becomes_dependencies(project, text, wanted):
+    tasks, _ = imported(project, {SPEC_KIT: text})
+    assert {key: deps for key, (_, deps) in shape(tasks).items()} == wanted
+
+
+def test_wide_parallel_steps_keep_their_order_without_quadratic_links(project):
+    steps = (f"## Phase {n}\n" + "".join(f"- [ ] T{n}{i:03} [P] a.py\n" for i in range(200)) for n in (1, 2))
+    tasks, _ = imported(project, {SPEC_KIT: "".join(steps)})
+    assert (len(tasks["T2000"].deps), tasks["T2199"].deps) == (200, ("F001-T2000",))
+
+
+def test_importing_again_adds_what_is_new_and_keeps_the_owners_edits(project):
+    imported(project, {SPEC_KIT: SHOP, "specs/001-shop/spec.md": SHOP_SPEC})
+    mine = project.read(BACKLOG).replace("Add src/a.py", "My words on a.py").partition("- [ ] F001-T005")[0]
+    project.write({BACKLOG: mine.replace("\n", "\r\n")})
+    # A task is put in, those behind it are renumbered, and a phase is added.
+    source = (
+        SHOP.replace("T005", "T006")
+        .replace("T004", "T005")
+        .replace("- [~]", "- [ ] T004 Add e.py (FR-002)\n- [~]")
+    )
+    tasks, report = imported(project, {SPEC_KIT: f"{source}\n## Phase 3: End\n- [ ] T007 [US1] Add f.py\n"})
+    assert project.read(BACKLOG).startswith(mine.replace("\n", "\r\n"))
+    assert list(shape(tasks).items())[4:] == [
+        ("T004-2", ("proposed", "T002 T003")),
+        ("T007", ("proposed", "T004-2")),
+    ]
+    assert [(item.id, item.phase) for item in plan_of(project).roadmap.requirements][-1] == (
+        "REQ-F001-FR-002",
+        "F001-P2",
+    )
+    assert "added 2 tasks" in report
+
+
+def test_ids_stay_unique_across_features(project):
+    project.write({BACKLOG: "- [ ] F001-T001: Mine\n  details: edit a.py\n"})
+    imported(project, {SPEC_KIT: SHOP, "specs/001-other/tasks.md": SHOP, KIRO: CART})
+    imported(project, {SPEC_KIT: "- [ ] T001 Another plan in the same place, a.py\n"})
+    assert len(plan_of(project).backlog.by_id) == 1 + 5 + 5 + 4 + 1
+
+
+def test_a_moved_feature_is_not_imported_twice(project):
+    imported(project, {SPEC_KIT: SHOP})
+    before = contents(project)
+    imported(project, {SPEC_KIT: None, "specs/old/001-shop/tasks.md": SHOP})
+    assert contents(project) == before
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "line"),
+    [
+        (TASK_MASTER, '{\n"tasks": [\n{"id": 1,}\n]}', 3),
+        (TASK_MASTER, '{"tasks": [\n{"id": 1, "title": "a"},\n{"title": "b"}]}', 3),
+        (TASK_MASTER, '{"tasks": [\n{"id": 1, "title": "a", "subtasks": [\n\n{"id": 1}]}]}', 4),
+        (TASK_MASTER, '{"tasks": [\n{"id": 1, "title": "a", "dependencies": [{}]}]}', 2),
+        (TASK_MASTER, '{"master":\n{"tasks": 7}}', 2),
+        (TASK_MASTER, "[" * 10_000, 1),
+        (TASK_MASTER, "{}", 1),
+        (SPEC_KIT, "- [ ] T001 a\n<<<<<<< HEAD\n- [ ] T002 b\n", 2),
+        (SPEC_KIT, "- [ ] T001 a\n\n```\n- [ ] T002 b\n", 3),
+        (SPEC_KIT, "- [ ] T001 a\n- [ ] T002\n", 2),
+        (SPEC_KIT, b"- [ ] T001 a\n- [ ] T002 caf\xe9\n", 2),
+        (SPEC_KIT, "# Shopping\n\n- [ ] milk\n", 3),
+        (SPEC_KIT, "", 1),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_malformed_input_names_its_line_and_changes_nothing(project, path, text, line):
+    result = project.write({KIRO: CART, path: text}).kelix("import")
+    assert (result.code, result.text.count("\n"), contents(project)) == (2, 1, {})
+    assert f"{path}:{line}" in result.err
+
+
+def test_a_dry_run_writes_nothing(project):
+    result = project.write({SPEC_KIT: SHOP}).kelix("import", "--dry-run")
+    assert ("added 5 tasks" in result.out, contents(project)) == (True, {})
+
+
+def test_an_imported_plan_is_promoted_run_and_synced(project, github):
+    script = (
+        "#!/bin/sh\necho 'echo hello' > hello.sh; mkdir tests; echo 'sh hello.sh' > tests/test_hello.sh\n"
+    )
+    project.write(
+        {
+            SPEC_KIT: "## Phase 1: User Story 1 - Greet\n- [ ] T001 [US1] Add hello.sh\n- [ ] T002 [US1] Add bye.sh\n",
+            "Makefile": "test:\n\tfor t in tests/*.sh; do [ ! -f $$t ] || sh $$t || exit 1; done\n",
+            ".kelix/mock/1.sh": script,
+        }
+    )
+    (project.root / ".kelix/mock/1.sh").chmod(0o755)
+    github.origin = project.commit().add_origin()
+    for command in (["init", "--agent", "mock"], ["import", SPEC_KIT], ["promote", "F001-T001"], ["run"]):
+        result = project.kelix(*command)
+        assert result.code == 0, result.text
+    project.commit().git("push", "-q")
+    assert project.kelix("sync").code == 0
+    status = project.kelix("status", "--format", "json").json()
+    assert [task["evidence"] for task in status["tasks"]] == ["proven", None]
+    created = [
+        request.body["title"]
+        for request in github.writes
+        if request.method == "POST" and "title" in request.body
+    ]
+    assert any("Add bye.sh" in title for title in created)
+    assert any("REQ-F001-US1" in title for title in created)
+    assert any(request.path.endswith("/pulls") for request in github.writes)
+
+
+def source_texts(file):
+    """Each task's words, and how many tasks there are, found without the importer."""
+    text = file.read_text()
+    if file.suffix == ".md":
+        box = r"^\s*- \[.\]\*? \**(?:T\d+\w?|[\d.]+)\**(?: \[\w+\])* (.*)"
+        titles = re.findall(box, text, re.MULTILINE)
+        return titles, len(titles)
+    data = json.loads(text)
+    tops = [task for tag in ([data] if "tasks" in data else data.values()) for task in tag["tasks"]]
+    tasks = tops + [part for task in tops for part in task["subtasks"]]
+    return [
+        task.get(key) or "" for task in tasks for key in ("title", "description", "details", "testStrategy")
+    ], len(tasks)
+
+
+def test_the_real_samples_import_whole_and_once(corpus, tmp_path):
+    with (corpus / "SOURCES.tsv").open() as table:
+        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["file"].startswith("tasks.")]
+    assert len(rows) >= 12
+    for number, row in enumerate(rows):
+        project = Project.create(tmp_path / str(number))
+        shutil.copytree(corpus / row["folder"], (project.root / row["path"]).parent)
+        imported(project, {})
+        tasks, before = plan_of(project).tasks, contents(project)
+        texts, count = source_texts(project.root / row["path"])
+        assert count == int(row["top_level_tasks"]) + int(row["sub_tasks"])
+        kept = " ".join(
+            " ".join(f"{task.title} {task.details} {task.notes['rationale']}" for task in tasks).split()
+        )
+        assert [text for text in texts if " ".join(text.split()) not in kept] == []
+        parents = {
+            (task.id.partition("-")[0], parent)
+            for task in tasks
+            for parent in re.findall(r"^It is one part of (.*)", task.notes["rationale"], re.MULTILINE)
+        }
+        assert len(tasks) + len(parents) == count, row["folder"]
+        imported(project, {})
+        assert contents(project) == before
