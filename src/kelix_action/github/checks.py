@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from kelix_action.github.annotations import annotation_text, errors_first, fit
-from kelix_action.github.client import TRIES, Client, GitHubError, Json
+from kelix_action.github.client import TRIES, Client, GitHubError
 from kelix_action.github.markdown import inline
+from kelix_action.github.model import Json
 from kelix_action.plan.diff import PlanDiff
 from kelix_action.plan.model import ERROR, Finding
 from kelix_action.plan.report import diff_lines, has_errors, tally

@@ -27,6 +27,7 @@ _CANONICAL_KEYS = {f"  {name}:": name for name in NOTES}
 _FIELD_ALONE = (
     rf"(?i)(?:{MARKER} )?(?:status: *(?:{'|'.join(STATUSES)})|priority: *\d+|(?:deps|req): *[\w, .-]+)"
 )
+_PREFIXED_CHECKBOX = r"[^\w`\\]{1,12}(?:\d{1,9}[.)] ?)?\[[^\d\]]?\](?:\s|$)"
 _BREAK = r"#{1,6}(?:\s|$)|([-*_=])(?: ?\1){2,}+$"
 
 
@@ -149,6 +150,9 @@ class BacklogReader:
         indent = indent_of(line)
         task = self._task
         if task and (indent > self._indent or not (self._blanks or self._nested)):
+            if key["name"] == "Verify" and self._note and "details:" in self._page.lines[self._first - 1]:
+                message = "this line is run as a shell command"
+                self._report(number, "stray_text", message, "write `verify:`, or `Acceptance:` for prose")
             self._start_note(task, number, name, line[note_start(key) :])
         elif (indent and self._expects_notes) or (task and key["name"].islower()):
             self._end_task()
@@ -201,9 +205,9 @@ class BacklogReader:
         )
 
     def _prose(self, number: int, line: str) -> None:
-        text = line.strip()
+        text = without_trailing_comment(line).strip()
         follows_note = bool(self._note) and not self._blanks
-        if has_fields(text) or re.match(r"[^\w`\\]{1,12}\[[ xX]\]\s", text):
+        if has_fields(text) or ("[" in text and re.match(_PREFIXED_CHECKBOX, text)):
             self._start_task(Task("", ""), indent_of(line))
             self._report(
                 number, "malformed_task", "this looks like a task", f"write `{FORM}`, or fence it as code"
@@ -215,7 +219,7 @@ class BacklogReader:
             self._report(
                 number, "stray_text", "this is not read as a task", "if it is one, add `[ ]` before its id"
             )
-        elif follows_note and not re.match(_BREAK, text):
+        elif follows_note and not re.match(_BREAK, text) and not (self._indent and re.match(MARKER, text)):
             if indent_of(self._page.lines[self._first - 1]) <= self._indent and not re.match(MARKER, text):
                 self._extend_note(number, text)
                 return

@@ -10,7 +10,7 @@ from kelix_action.plan import paths
 from kelix_action.plan.model import Config
 from kelix_action.plan.rules import why_not_optional
 from kelix_action.plan.settings import ADAPTERS, AUTONOMY_LEVELS, Settings
-from kelix_action.plan.spelling import choose, quoted
+from kelix_action.plan.spelling import choose, nearest, quoted
 from kelix_action.plan.toml_file import Key, TomlFile, field_types, label
 
 UNUSED = {
@@ -44,7 +44,8 @@ def read_config(text: str, path: str = paths.CONFIG) -> Config:
                 file.report("unused_setting", key, f"{label(key)} has no effect: {UNUSED[key]}", "remove it")
             elif name not in known.get(section, ()):
                 unused = [old for table_name, old in UNUSED if table_name == section]
-                file.unknown(key, [*known.get(section, ()), *unused], _move(name, known))
+                names = [*known.get(section, ()), *unused]
+                file.unknown(key, names, "" if nearest(name, names, 0.9) else _move(name, known))
             else:
                 _assign(file, getattr(settings, section), key, value)
     return Config(path, text, settings, file.findings)

@@ -124,12 +124,12 @@ class BacklogEditor:
                 self._store(task, self._with_note(block, name, value))
         elif name not in ("title", *FIELDS):
             raise KelixError(f"a task has no field or note {quoted(name)}")
-        elif value != get_field(task, name) or name == "status":
+        elif value != get_field(task, name):
             line = block[0].rstrip("\r\n")
             visible = without_trailing_comment(_visible(line))
-            edited = _with_field(line, visible, name, value.strip()) + _ending(block[0])
-            if edited != block[0]:
-                self._store(task, [edited, *block[1:]])
+            self._store(
+                task, [_with_field(line, visible, name, value.strip()) + _ending(block[0]), *block[1:]]
+            )
 
     def add(self, task: Task) -> None:
         if self.get(task.id):

@@ -70,6 +70,8 @@ def _details_problems(task: Task) -> Iterator[Problem]:
 
 def _note_fault(task: Task, name: str) -> tuple[str, str] | None:
     value = task.notes[name]
+    if name in ("verify", "files") and value.endswith("-->"):
+        return "ends in a comment, which would be taken literally", "move the comment to a line of its own"
     if name == "proof" and value and task.needs_proof:
         return f"cannot be {quoted(value)}", "write `proof: none`, or remove the note"
     if name == "issue" and not re.fullmatch(r"(#?\d{1,12})?", value):

@@ -13,6 +13,8 @@ MARKER = r"(?:[-*+•–—]|\d{1,9}[.)])"
 ID = r"\w[^\s\x00-,/:-@\[-^`{-\xa0\u2010-\u206f：，、；｜（\ufeff]*+"
 CHECKBOX_ITEM = re.compile(rf"\s*+{MARKER}\s*+\[[ xX]?\]")
 
+# Pasted from a web page, it looks like a space and would break a command.
+_NO_BREAK_SPACE = "\xa0"
 _MARKS = ("```", "~~~", "<!--", "-->", "<<<<<<<", ">>>>>>>")
 _SPECIAL = re.compile(r"\s*+(?:(`{3,}+(?!.*`)|~{3,}+)|(<!--)|(-->\s*$))|(?:<{7}|>{7})(?: |$)")
 
@@ -23,8 +25,8 @@ def split_lines(text: str) -> list[str]:
 
 
 def storable(text: str) -> str:
-    """`text` without what a UTF-8 text file cannot hold."""
-    return text.replace("\0", "\ufffd").encode(errors="replace").decode()
+    """`text` as it will be read back from a plan file."""
+    return text.replace("\0", "\ufffd").replace(_NO_BREAK_SPACE, " ").encode(errors="replace").decode()
 
 
 def indent_of(line: str) -> int:
@@ -49,7 +51,7 @@ class Page:
 
     def __init__(self, text: str, path: str) -> None:
         self.path = path
-        self.lines = split_lines(text.removeprefix(BOM))
+        self.lines = split_lines(text.removeprefix(BOM).replace(_NO_BREAK_SPACE, " "))
         self.fenced: dict[int, int] = {}
         self.hidden: set[int] = set()
         self.conflicts: set[int] = set()

@@ -1,0 +1,117 @@
+import itertools
+
+import pytest
+
+from kelix_action.plan.acceptance import named_files
+from kelix_action.plan.lint import lint, unreadable
+from tests.plan.helpers import plan_of, rules, task
+
+NO_SIGNAL, VAGUE = "no_acceptance_signal", "unfalsifiable_wording"
+
+
+@pytest.mark.parametrize(
+    ("details", "expected"),
+    [
+        ("make it better", [NO_SIGNAL, VAGUE]),
+        ("make it better and test it", [NO_SIGNAL, VAGUE]),
+        ("make it better so that the tests pass", [NO_SIGNAL, VAGUE]),
+        ("follow best\n  practices in src/a.py", [VAGUE]),
+        ("use Node.js, e.g. v1.2, and/or the latest contest", [NO_SIGNAL]),
+        ("improve src/a.py so that tests/test_a.py passes", []),
+        ("improve start-up to under 200 ms", []),
+        ("make it better\n  verify: ./bench.sh", []),
+        ('a.py prints the word "better" (see (1), and then improve it)', []),
+        ("it's the user's 'and then' in a.py", []),
+        ("write a.py and\n  then b.py", ["multiple_deliverables"]),
+        ("the command ends with exit\n  code 2", []),
+        ("`go test ./...` is green", []),
+        ("div(1, 0) raises ZeroDivisionError", []),
+        ("GET /health returns 200", []),
+        ("a.py\n  verify: make a &&\n  make b \\\n  c", []),
+        ("a.py\n  verify:\n  ```sh\n  make a\n  make b\n  ```", ["invalid_note"]),
+        ("a.py\n  verify: make <!-- slow -->", ["invalid_note"]),
+        ("a.py\n  proof: no", ["invalid_note"]),
+        ("a.py\n  files: ../b.py", ["invalid_note"]),
+    ],
+)
+def test_wording(details, expected):
+    assert rules(task("T1", details=details)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "files"),
+    [
+        ("calc.add(2), e.g. v1.2 at 5 p.m., os.path and/or https://example.org/a.py or a@b.py", []),
+        ("`tests/x.py::test_y`, then ./a.rs:10 and tests/x.py.", ["tests/x.py", "a.rs"]),
+        (
+            "(Main.java), App.tsx; a_test.go 'B.cs' **c.rb** lib\\d.ex",
+            ["Main.java", "App.tsx", "a_test.go", "B.cs", "c.rb", "lib/d.ex"],
+        ),
+        (
+            "the Makefile, .gitignore and .github/workflows/ci.yml",
+            ["Makefile", ".gitignore", ".github/workflows/ci.yml"],
+        ),
+        ("在src/计算.py中添加，“résumé.md”", ["src/计算.py", "résumé.md"]),
+    ],
+)
+def test_named_files(text, files):
+    assert named_files(text) == files
+
+
+def cycles(graph):
+    text = "".join(task(name, f"deps: {deps}") for name, deps in graph.items())
+    return [found.message for found in lint(plan_of(text)) if found.rule == "cyclic_deps"]
+
+
+def test_every_cycle_is_printed_in_full_even_beside_a_missing_dependency():
+    graph = {"A1": "B1", "B1": "C1 A1 GONE", "C1": "A1", "D1": "D1", "E1": "A1"}
+    assert [message.removeprefix("dependency cycle: ") for message in cycles(graph)] == [
+        "A1 -> B1 -> A1",
+        "A1 -> B1 -> C1 -> A1",
+        "D1 -> D1",
+    ]
+
+
+def test_a_dense_tangle_gives_a_bounded_list_that_names_every_task():
+    names = [f"T{number}" for number in range(40)]
+    messages = cycles(dict.fromkeys(names, " ".join(names)))
+    assert len(messages) == 21
+    assert messages[-1].endswith(", ".join(names))
+
+
+def test_a_cycle_longer_than_the_recursion_limit():
+    names = [f"T{number}" for number in range(3000)]
+    (message,) = cycles(dict(itertools.pairwise([*names, "T0"])))
+    assert message.count("->") == 3000
+
+
+def test_finished_tasks_are_checked_only_for_what_they_cite():
+    done = "- [x] T1: a | deps: GONE | phase: P9 | req: REQ-9, REQ-1\n- [ ] T2: b | status: dropped | req: REQ-8\n"
+    assert rules(done, "### Phase P1 — a\n- REQ-1: b") == ["unknown_phase", "unknown_req"]
+
+
+def test_a_wrong_id_gets_its_nearest_spelling():
+    findings = lint(plan_of(task("T1", "deps: t-02 | req: A1") + task("T2"), "### Phase P1 — a\n- REQ-A1: b"))
+    assert [found.fix.partition("?")[0] for found in findings[:2]] == [
+        'did you mean "T2"',
+        'did you mean "REQ-A1"',
+    ]
+
+
+def test_waiting_on_a_proposal_is_fine_when_proposals_run():
+    text = task("T1", "status: proposed") + task("T2", "status: ready | deps: T1")
+    assert (rules(text), rules(text, config="[autonomy]\nlevel = 'high'")) == (["stalled_dep"], [])
+
+
+def test_a_rule_is_turned_off_in_config_or_for_one_task():
+    text = "- [ ] T1: a\n  lint-disable: missing-details\n- [ ] T2: b\n"
+    assert [(found.rule, found.task) for found in lint(plan_of(text))] == [("missing_details", "T2")]
+    assert rules(text, config="[lint]\ndisable = ['missing_details']") == []
+
+
+def test_only_faults_that_hide_part_of_the_plan_make_it_unreadable():
+    roadmap = "### Phase P1 — a\n- REQ-1: b\n- REQ-1: c"
+    plan = plan_of(
+        "- [x] T1: a | status: ready\n- [ ] T2: b | status: redy", roadmap, "[git]\nisolation = 'x'"
+    )
+    assert [(found.rule, found.task) for found in unreadable(plan)] == [("unknown_status", "T2")]

@@ -1,0 +1,105 @@
+import pytest
+
+from kelix_action.plan.roadmap import read_roadmap
+from tests.plan.helpers import places
+
+CLEAN = """\
+# Roadmap
+
+## Milestone M1 — First release
+
+Some prose.
+
+### Phase P-A — Core
+Outcome: it parses input
+
+- REQ-A1: parse the input
+- REQ-A2: report faults
+
+### Phase P-B — Output
+
+- REQ-B1: print it
+"""
+MEANING = (
+    [("M1", "First release")],
+    [("P-A", "Core", "M1", "it parses input"), ("P-B", "Output", "M1", "")],
+    [("REQ-A1", "parse the input", "P-A"), ("REQ-A2", "report faults", "P-A"), ("REQ-B1", "print it", "P-B")],
+)
+TYPED = [
+    ("", ""),
+    *((" — ", dash) for dash in (" - ", " -- ", " – ", "—", ": ", " : ", "：", ". ", " ", "- ", " − ")),
+    ("— Core", "(Core)"),
+    ("### ", "#### "),
+    ("### ", "## "),
+    ("### ", "###"),
+    ("## Milestone", "# MILESTONE"),
+    ("Phase ", "phase: "),
+    ("Phase P-A", "**Phase P-A**"),
+    ("P-A", "`P-A`"),
+    ("Phase P-A", "1. Phase P-A"),
+    ("Phase P-A", "🚀 Phase P-A"),
+    ("— Core", "— Core ###"),
+    ("### Phase P-B — Output", "**Phase P-B — Output**"),
+    ("### Phase P-B — Output", "Phase P-B — Output\n---"),
+    *(
+        ("- REQ", f"{marker}REQ")
+        for marker in ("* ", "+ ", "1. ", "  - ", "\t- ", "- [ ] ", "- [x] ", "", "#### ")
+    ),
+    *(
+        ("REQ-A1:", name)
+        for name in ("**REQ-A1**:", "**REQ-A1:**", "`REQ-A1`:", "__REQ-A1__:", "REQ-A1 —", "REQ-A1 -")
+    ),
+    ("parse the", "parse\n  the"),
+    ("parse the", "parse\nthe"),
+    ("it parses", "it\nparses"),
+    ("Outcome:", "**Outcome:**"),
+    ("- REQ-B1", "#### Requirements\n\n- REQ-B1"),
+    ("faults", "faults <!-- later -->"),
+    ("\n", "\r\n"),
+    (" ", "\xa0"),
+    ("# Roadmap\n\n", "\ufeff"),
+    ("\n\n", "\n"),
+    ("Some prose.", "```\n### Phase X — no\n- REQ-X: no\n```\n<!--\n- REQ-Y: no\n-->"),
+    ("Some prose.", "## Phases\n\nREQ-IDs are the contract.\nPhase two comes later."),
+]
+
+
+def meaning(roadmap):
+    return (
+        [(item.id, item.title) for item in roadmap.milestones],
+        [(item.id, item.title, item.milestone, item.outcome) for item in roadmap.phases],
+        [(item.id, item.text, item.phase) for item in roadmap.requirements],
+    )
+
+
+@pytest.mark.parametrize(("old", "new"), TYPED)
+def test_a_typed_form_reads_like_the_clean_one(old, new):
+    assert old in CLEAN
+    roadmap = read_roadmap(CLEAN.replace(old, new))
+    assert (meaning(roadmap), roadmap.findings) == (MEANING, [])
+
+
+@pytest.mark.parametrize(
+    ("more", "expected"),
+    [
+        ("## Ideas\n- REQ-X: later", [("ignored_req", 17)]),
+        ("### Notes\n- REQ-X: later", [("ignored_req", 17)]),
+        ("### Phse P-C — More\n- REQ-X: a", [("malformed_heading", 16), ("ignored_req", 17)]),
+        ("### Phase — More", [("malformed_heading", 16)]),
+        ("### Phase overview", [("stray_text", 16)]),
+        ("\nPhase P-C — More", [("stray_text", 17)]),
+        ("- REQ-X has no colon", [("malformed_req", 16)]),
+        ("- REQ: has no id", [("malformed_req", 16)]),
+        ("| REQ-X | in a table |", [("malformed_req", 16)]),
+        ("- FR-001: another scheme", [("stray_text", 16)]),
+        (">>>>>>> theirs", [("conflict_marker", 16)]),
+    ],
+)
+def test_a_doubtful_line_is_reported_and_joins_nothing(more, expected):
+    roadmap = read_roadmap(CLEAN + more)
+    assert (meaning(roadmap), places(roadmap.findings)) == (MEANING, expected)
+
+
+def test_a_requirement_does_not_join_the_previous_milestones_phase():
+    roadmap = read_roadmap(CLEAN + "## Milestone M2 — Next\n- REQ-X: a\n")
+    assert (len(roadmap.requirements), places(roadmap.findings)) == (3, [("req_without_phase", 17)])
