@@ -1,0 +1,81 @@
+import pytest
+
+from kelix_action.planning.questions import (
+    Question,
+    asked_in,
+    questions_block,
+    read_questions,
+    render_questions,
+    with_answers,
+)
+from tests.support.planning import QUESTIONS
+
+OPTIONS = {1: "Files (recommended)", 2: "SQLite", 3: "Postgres"}
+
+
+@pytest.mark.parametrize(
+    ("answer", "decision"),
+    [
+        ("1", "Files"),
+        ("2.", "SQLite"),
+        ("#2", "SQLite"),
+        ("Option 3", "Postgres"),
+        ("2 — in WAL mode", "SQLite — in WAL mode"),
+        ("2 - in WAL mode", "SQLite — in WAL mode"),
+        ("2, but keep exports", "SQLite — but keep exports"),
+        ("2. SQLite", "SQLite"),
+        ("1 and 3", "Files; Postgres"),
+        ("1, 2 — both", "Files; SQLite — both"),
+        ("2 weeks of history", None),
+        ("2.5 GB at most", None),
+        ("1,000 rows", None),
+        ("3-5 tables", None),
+        ("1 - 3 replicas", None),
+        ("1, 2 weeks at most", "Files — 2 weeks at most"),
+        ("30, or more if needed", None),
+        ("whatever is simplest", None),
+    ],
+)
+def test_a_number_resolves_and_words_stay_as_typed(answer, decision):
+    question = Question(1, "Storage", options=OPTIONS, answer=answer)
+    assert (question.decision, question.problem) == (decision or answer, "")
+
+
+def test_a_number_that_is_no_option_is_not_an_answer():
+    assert "no option 7" in Question(1, "Storage", options=OPTIONS, answer="7").problem
+    assert Question(1, "How many?", answer="7").decision == "7"
+
+
+def test_the_real_interview_reads_whole(corpus):
+    text = (corpus / "kelix/questions-2/QUESTIONS.md").read_text()
+    questions = read_questions(text)
+    assert [(item.number, len(item.options), item.recommended) for item in questions] == [
+        (number, 3, 1) for number in range(1, 8)
+    ]
+    assert not any(item.problem for item in questions)
+    assert questions[0].decision == questions[0].answer
+    assert questions[3].decision.startswith(f"{questions[3].options[3]} — SHARPEN fleet")
+    body = text[text.index("Q1:") :]
+    assert render_questions(questions).endswith(body.rstrip("\n") + "\n")
+
+
+@pytest.mark.parametrize("save", [str, lambda text: "\ufeff" + text.replace("\n", " \r\n")])
+def test_answers_as_people_type_them(save):
+    text = "Q1: A\n1. x\n2. y\n\n**Answer:** 2\n\nQ2: B\n1. x\nanswer:\n  first this\n  2. then that\nQ1: as above\n"
+    assert [item.decision for item in read_questions(save(text))] == [
+        "y",
+        "first this\n2. then that\nQ1: as above",
+    ]
+
+
+def test_the_last_block_counts_and_may_hold_code():
+    block = "```QUESTIONS\nQ4: Shape\nLike this?\n```json\n{}\n```\n1. yes\n   really (recommended)\nanswer: 1\n```"
+    (question,) = asked_in(questions_block(f"{QUESTIONS}\nOn reflection:\n{block}\nQ9: not in it"))
+    assert (question.number, question.answer, question.options) == (1, "", {1: "yes really (recommended)"})
+    assert "```json\n{}\n```" in question.text
+
+
+def test_saving_an_answer_keeps_the_rest_of_the_file():
+    text = "My notes\r\n\r\nQ1: A\r\n1. x\r\n\r\nQ2: B\r\nanswer: 9\r\n\r\nQ3: C\r\nanswer: mine\r\n"
+    saved = with_answers(text, {1: "1", 2: "words"})
+    assert saved == text.replace("1. x\r\n", "1. x\r\nanswer: 1\r\n").replace("9", "words")
