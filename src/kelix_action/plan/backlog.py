@@ -175,7 +175,7 @@ class BacklogReader:
                 self._report(
                     number, "stray_text", message, f"if it is a field, add `| {name}: ...` to the task line"
                 )
-            elif len(name) > 4 and (meant := nearest(name, NOTES, 0.82)):
+            elif meant := _note_meant(name):
                 self._report(number, "stray_text", message, f'did you mean "{meant}"?')
         self._extend_note(number, text[1:] if text[0] == "\\" and needs_escape(text[1:]) else text)
 
@@ -248,6 +248,12 @@ class BacklogReader:
         self.backlog.findings.append(finding(rule, self.backlog.path, number, message, fix, task or None))
 
 
+def _note_meant(word: str) -> str | None:
+    """Wrapped text may start with any word and a colon, so only a very near miss counts."""
+    alike = [name for name in NOTES if name[:2] == word[:2]]
+    return nearest(word, alike, 0.82) if alike and len(word) > 4 else None
+
+
 def note_start(key: re.Match[str]) -> int:
     """Where a note's text begins, after any emphasis that closes behind the colon."""
     opener = key["open"]
@@ -264,7 +270,7 @@ def needs_escape(line: str) -> bool:
         return True
     if key := KEY.match(text):
         name = key["name"].lower()
-        if name in FIELDS or nearest(name, NOTES, 0.82):
+        if name in FIELDS or name in NOTES or _note_meant(name):
             return True
     head = HEAD.match(without_trailing_comment(text))
     return head is not None and is_task(head)
