@@ -26,8 +26,8 @@ ROLES = {
     " with the smallest change.",
     "scribe": "You are the scribe. Write documentation that is short and true: check each statement against"
     " the code, and run each example.",
-    DESIGNER: "You are the designer. Settle the interfaces, flows and states that the coders will build on. Each"
-    " of them gets your design in their prompt, so keep it under 2,000 words.",
+    DESIGNER: "You are the designer. Settle the interfaces, flows and states that the coders will build on."
+    " Each of them gets your design in their prompt, so keep it under 2,000 words.",
 }
 DATA_SLOTS = ("STATE", "PHASE_CONTEXT", "PLAN", "LAST_FAILURE", "MEMORY_DIGEST", "PROJECT_MEMORY", "SKILLS")
 _SLOT = re.compile(rf"\{{\{{ *({'|'.join(DATA_SLOTS)}|ROLE|TASK|RULES|MAILBOX) *\}}\}}")

@@ -26,9 +26,12 @@ from kelix_action.system.secrets import scrubber_for
 
 # Linux's limit on one argument.
 MAX_ARGUMENT_BYTES = 2**17 - 1
-_LAUNCHER = re.compile(r"env|timeout|nice|nohup|npx|bunx|pnpm|uvx?|pipx|poetry|(ba|da|z)?sh")
-_INTERPRETER = re.compile(r"python[\d.]*|node|deno|bun|tsx|ruby|perl|php")
-_PLACEHOLDER = re.compile(r"\{(prompt|prompt_file|usage_file)\}")
+# What can stand before the program that does the work: launchers, interpreters, and their options.
+_LEAD_IN = re.compile(
+    r"(.*/)?(env|timeout|nice|nohup|exec|npx|bunx|pnpm|uvx?|pipx|poetry|run|dlx"
+    r"|(ba|da|z)?sh|python[\d.]*|node|deno|bun|tsx|ruby|perl|php)|-.*|\w+=.*|[\d.]+[smh]?"
+)
+_PLACEHOLDER = re.compile(r"\{(prompt|prompt_file|usage_file|ignore_file)\}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,17 +47,18 @@ class AgentResult:
     seconds: float = 0
 
 
+def _program_place(words: list[str]) -> int:
+    return next((place for place, word in enumerate(words) if not _LEAD_IN.fullmatch(word)), 0)
+
+
 def preset_for(adapter: str, command: str = "") -> Preset | None:
-    """The adapter's preset, or that of the well-known program which a `cmd` adapter starts."""
-    if adapter != "cmd":
+    """The adapter's preset, or that of the well-known program or package which a `cmd` adapter starts."""
+    words = [word.strip("'\"") for word in command.split()]
+    if adapter != "cmd" or not words:
         return PRESETS.get(adapter)
-    known = {
-        name: preset for preset in PRESETS.values() for name in (preset.program, preset.install.split()[-1])
-    }
-    known.pop("bash")
-    words = [re.sub(r"(?<=.)@.*", "", word.strip("'\"")) for word in command.split()]
-    for word in words if words and _LAUNCHER.fullmatch(Path(words[0]).name) else words[:1]:
-        if preset := known.get(word) or known.get(Path(word).name):
+    program = re.sub(r"(?<=.)@[^/]*$", "", words[_program_place(words)])
+    for preset in PRESETS.values():
+        if Path(program).name == preset.program or preset.install.endswith(f" -g {program}"):
             return preset
     return None
 
@@ -66,6 +70,7 @@ class Agent:
         self.settings = settings.agent
         self.preset = preset_for(self.settings.adapter, self.settings.command)
         self._scripts = OwnerScripts(files, root)
+        self._backlog = settings.loop.plan_file
         self._scrubber = scrubber_for(settings)
         own = (*self.preset.keys, *self.preset.variables.split()) if self.preset else ()
         self._variables = {
@@ -117,6 +122,9 @@ class Agent:
                 argv, stdin = _with_prompt(words, prompt, spare)
             except KelixError as error:
                 return AgentResult(UNAVAILABLE, str(error))
+            if "{ignore_file}" in words:
+                ignored = DiskFiles(workdir).read(".aiderignore") or b""
+                (spare / "ignore").write_bytes(ignored + f"\n/{self._backlog}\n".encode())
             (spare / "started").touch()
             hand_over(spare)
             started = (spare / "started").stat().st_ctime_ns
@@ -159,13 +167,14 @@ class Agent:
             raise KelixError(
                 f"`[agent] command` cannot be split into words: {error}", "fix its quotes"
             ) from None
-        if settings.adapter == "cmd" and own:
+        if own and (settings.adapter == "cmd" or len(own) > 1):
             return [*own, *settings.args]
         if not self.preset:
             raise KelixError("the `cmd` adapter has no command", "set `[agent] command` in kelix.toml")
         preset = self.preset
         on_runner = os.environ.get("GITHUB_ACTIONS") == "true" or unprivileged_user() is not None
-        words = preset.command.split()
+        # With a preset, a command of one word says where its program is.
+        words = [*(own or [preset.program]), *preset.command.split()[1:]]
         options = (preset.runner_args if on_runner else preset.local_args).split()
         if outside and preset.folder_flag:
             options += [preset.folder_flag, str(outside)]
@@ -191,14 +200,9 @@ class Agent:
     def _with_owner_script(self, words: list[str], workdir: Path, spare: Path) -> list[str]:
         """Point the program, and the script that an interpreter is given, at the owner's version."""
         words = list(words)
-        name = Path(words[0]).name
-        places = [0] if "/" in words[0] else []
-        if _LAUNCHER.fullmatch(name) or _INTERPRETER.fullmatch(name):
-            scripts = (place for place in range(1, len(words)) if self._scripts.exists(words[place]))
-            places += [] if self.preset else list(scripts)[:1]
-        for place in places:
-            if self._scripts.exists(words[place]):
-                words[place] = str(self._scripts.locate(words[place], workdir, spare))
+        for place in {0, _program_place(words)}:
+            if (place or "/" in words[0]) and self._scripts.exists(words[place]):
+                words[place] = str(self._scripts.locate(words[place], workdir, spare, interpreted=place > 0))
         return words
 
 
@@ -212,6 +216,7 @@ def _with_prompt(words: list[str], prompt: str, spare: Path) -> tuple[list[str],
         "prompt": os.fsdecode(data),
         "prompt_file": spare / "prompt.md",
         "usage_file": spare / "usage.json",
+        "ignore_file": spare / "ignore",
     }
     argv = [_PLACEHOLDER.sub(lambda match: str(values[match[1]]), word) for word in words]
     if any(len(os.fsencode(word)) > MAX_ARGUMENT_BYTES for word in argv):

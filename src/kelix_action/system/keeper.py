@@ -13,6 +13,7 @@ import signal
 import socket
 import sys
 import time
+from errno import ENOEXEC
 
 GRACE_SECONDS = 0.5
 _PR_SET_CHILD_SUBREAPER = 36
@@ -39,6 +40,16 @@ def signal_group(leader: int, number: int) -> None:
         return
 
 
+def _become(argv: list[bytes], env: dict[bytes, bytes]) -> None:
+    try:
+        os.execvpe(argv[0], argv, env)
+    except OSError as error:
+        if error.errno != ENOEXEC:
+            raise
+        # A script without `#!`, which a shell runs all the same.
+        os.execve("/bin/sh", [b"sh", b"-c", b'exec "$@"', b"sh", *argv], env)
+
+
 def _start(request: bytes, streams: list[int]) -> int:
     """The child's pid, or minus the errno that kept it from starting."""
     argv, cwd, env, user = marshal.loads(request)
@@ -51,12 +62,12 @@ def _start(request: bytes, streams: list[int]) -> int:
                 os.dup2(stream, target)
             for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
                 signal.signal(ignored, signal.SIG_DFL)
+            os.chdir(cwd)
             if user:
                 os.setgroups([])
                 os.setgid(user[1])
                 os.setuid(user[0])
-            os.chdir(cwd)
-            os.execvpe(argv[0], argv, env)
+            _become(argv, env)
         except OSError as error:
             os.write(complain, b"%d" % (error.errno or 0))
         finally:
@@ -117,6 +128,8 @@ def serve(runner: socket.socket) -> None:
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    # This imports a module on first use, which each child would repeat and an unprivileged one may not read.
+    os.get_exec_path()
     signals, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)

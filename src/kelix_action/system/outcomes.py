@@ -8,7 +8,7 @@ from collections.abc import Callable
 from kelix_action.plan.settings import AgentSettings
 from kelix_action.system.presets import Preset
 from kelix_action.system.process import Finished
-from kelix_action.system.reports import Report
+from kelix_action.system.reports import Report, without_colours
 
 FINISHED, FAILED, UNAVAILABLE, CANCELLED = "finished", "failed", "unavailable", "cancelled"
 
@@ -16,7 +16,8 @@ _SIGN_IN, _QUOTA, _OUTAGE, _START = "cannot sign in", "has no quota", "cannot re
 _STATUSES = {401: _SIGN_IN, 403: _SIGN_IN, 402: _QUOTA, 429: _QUOTA, 404: _OUTAGE}
 _CAUSES = {
     _SIGN_IN: r"\b40[13]\b|unauthori[sz]ed|authenticat|(invalid|incorrect|missing|no) (x-)?api.?key"
-    r"|api.?key not|not (logged|signed) in|/login|(log|sign).?in (is )?required|token (has )?expired|auth method",
+    r"|api.?key not|not (logged|signed) in|/login|(log|sign).?in (is )?required|token (has )?expired"
+    r"|auth method",
     _QUOTA: r"\b(402|429)\b|rate.?limit|quota|too many requests|(usage|session|weekly|monthly) limit"
     r"|hit your limit|credit balance|resource.exhausted",
     _OUTAGE: r"\b(50[0234]|529)\b|overloaded|connection.?(error|refused)|ECONNREFUSED|ENOTFOUND|fetch failed"
@@ -34,7 +35,7 @@ _TOO_LONG = re.compile(r"too long|context.(window|length)", re.IGNORECASE)
 
 
 def _one_line(text: str) -> str:
-    return " ".join(re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", text).split())[:300]
+    return " ".join(without_colours(text).split())[:300]
 
 
 def _last_lines(text: str) -> list[str]:
@@ -79,13 +80,16 @@ def judge(
     if finished.ended == "cancelled":
         return CANCELLED, "the agent was stopped"
     if not (finished.ended or finished.exit_code or report.error):
-        return FINISHED, ""
+        # A program may exit 0 although it was turned away, and then it has no answer to print.
+        turned_away = preset and not report.stdout.strip() and _obstacle(report, preset, did_nothing)[0]
+        if not (turned_away and did_nothing()):
+            return FINISHED, ""
     cause, words = (
-        _obstacle(report, preset, did_nothing) if report.error or finished.exit_code > 0 else ("", "")
+        _obstacle(report, preset, did_nothing) if report.error or finished.exit_code >= 0 else ("", "")
     )
     words = words or " ".join(_last_lines(report.stderr or finished.tail)[-2:])
     # Without an answer from the model, the task played no part: a wrong flag, model name or installation.
-    counts_tokens = preset is not None and preset.reports_tokens and settings.adapter == preset.name
+    counts_tokens = preset is not None and preset.reports_tokens and not settings.command
     unanswered = counts_tokens and not (finished.ended or report.output_tokens or _TOO_LONG.search(words))
     if not cause and (finished.ended == "unstartable" or (unanswered and did_nothing())):
         cause = _START

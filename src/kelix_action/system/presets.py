@@ -66,7 +66,7 @@ PRESETS = {
         ),
         Preset(
             "codex",
-            "codex exec --json",
+            "codex exec --json -c approval_policy=never",
             install="npm install -g @openai/codex",
             keys=("CODEX_API_KEY", "OPENAI_API_KEY"),
             variables="CODEX_HOME OPENAI_BASE_URL OPENAI_ORGANIZATION OPENAI_PROJECT",
@@ -106,7 +106,9 @@ PRESETS = {
             "aider",
             "aider --message-file {prompt_file} --yes-always --no-auto-commits --no-gitignore --no-pretty"
             " --no-check-update --no-analytics --no-show-model-warnings --no-detect-urls"
-            " --chat-history-file /dev/null --input-history-file /dev/null",
+            " --chat-history-file /dev/null --input-history-file /dev/null --no-show-release-notes"
+            # It sends the model every file that a prompt names, and ours names the backlog.
+            " --aiderignore {ignore_file}",
             install="pipx install aider-chat",
             keys=_PROVIDER_KEYS,
             variables=f"AIDER_* {_PROVIDER_ADDRESSES}",
@@ -114,7 +116,7 @@ PRESETS = {
         ),
         Preset(
             "cursor",
-            "cursor-agent --force --output-format json -p {prompt}",
+            "cursor-agent --force --trust --output-format json -p {prompt}",
             install="curl -fsS https://cursor.com/install | bash",
             keys=("CURSOR_API_KEY",),
             reports_tokens=False,

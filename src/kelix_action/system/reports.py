@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import json
-import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from kelix_action.system.process import STDERR, STDOUT
@@ -15,8 +14,9 @@ from kelix_action.system.transcript import Ending
 
 MAX_TEXT_BYTES = 2**19
 _MAX_ERROR_BYTES = 2**15
+_NUMBER = r"\d{1,9}(?:\.\d+)?"
 _AIDER_USAGE = re.compile(
-    r"^Tokens: ([\d.]+k?) sent,.*? ([\d.]+k?) received\.(?:\s+Cost: .*?\$([\d.]+) session)?", re.M
+    rf"^Tokens: ({_NUMBER}k?) sent,.*? ({_NUMBER}k?) received\.(?:\s+Cost: .*?\$({_NUMBER}) session)?", re.M
 )
 
 
@@ -33,7 +33,6 @@ class Report:
     last_message: str = ""
     stdout: str = ""
     stderr: str = ""
-    events: int = field(default=0, repr=False)
 
 
 def _at(value: Any, *path: str) -> Any:
@@ -44,7 +43,7 @@ def _at(value: Any, *path: str) -> Any:
 
 def _amount(value: Any) -> float | None:
     """An agent can print anything, and a negative or NaN cost would lift the budget."""
-    return value if type(value) in (int, float) and 0 <= value < 1e15 and math.isfinite(value) else None
+    return value if type(value) in (int, float) and 0 <= value < 1e15 else None
 
 
 def _count(usage: Any, *names: str) -> int:
@@ -153,6 +152,10 @@ _STREAMED: dict[str, Callable[[Report, Any], None]] = {
 }
 
 
+def without_colours(text: str) -> str:
+    return re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", text)
+
+
 def _parse(text: str | bytes) -> dict[str, Any]:
     try:
         value = json.loads(text)
@@ -174,6 +177,7 @@ class Reader:
         self._report = Report()
         self._endings = {STDOUT: Ending(MAX_TEXT_BYTES), STDERR: Ending(_MAX_ERROR_BYTES)}
         self._line = b""
+        self._has_events = False
 
     def __call__(self, stream: int, chunk: bytes) -> bool:
         self._endings[stream].add(chunk)
@@ -187,7 +191,7 @@ class Reader:
         return self._report.refusals >= 3
 
     def _take(self, event: dict[str, Any]) -> None:
-        self._report.events += bool(event)
+        self._has_events |= "type" in event
         _STREAMED[self._preset](self._report, event)
 
     def finish(self, scrubber: Scrubber, usage_file: bytes = b"") -> Report:
@@ -196,9 +200,7 @@ class Reader:
             ending.scrubbed(scrubber).decode(errors="replace") for ending in self._endings.values()
         )
         if self._preset in _STREAMED:
-            self._take(_parse(self._line if report.events else "") or {})
-            if not report.events:
-                self._take(_closing_object(report.stdout))
+            self._take(_parse(self._line) if self._has_events else _closing_object(report.stdout))
             self._take(_parse(usage_file))
         elif self._preset == "gemini":
             _gemini(report, _closing_object(report.stdout))
@@ -207,6 +209,8 @@ class Reader:
             _aider(report)
         else:
             _claude(report, _closing_object(report.stdout))
-        report.text = scrubber.scrub(report.stdout if report.text is None else report.text)
+        if report.text is None:
+            report.text = "" if self._has_events else report.stdout
+        report.text = scrubber.scrub(without_colours(report.text))
         report.error = scrubber.scrub(report.error)
         return report

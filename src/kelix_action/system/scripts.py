@@ -24,7 +24,10 @@ class OwnerScripts:
 
     def exists(self, path: str) -> bool:
         inside = self._inside(path)
-        return os.path.isfile(self.root / path) or bool(inside and self.files.read(inside) is not None)  # noqa: PTH113
+        try:
+            return (self.root / path).is_file() or bool(inside and self.files.read(inside) is not None)
+        except OSError:  # Too long to be a path, like the script after `sh -c`.
+            return False
 
     def executables(self, folder: str) -> list[str]:
         """In sorted order. A commit's files have no mode here, so one that is not on disk needs a `#!`."""
@@ -40,7 +43,7 @@ class OwnerScripts:
             return os.access(self.root / path, os.X_OK)
         return (self.files.read(path) or b"").startswith(b"#!")
 
-    def locate(self, path: str, workdir: Path, spare: Path) -> Path:
+    def locate(self, path: str, workdir: Path, spare: Path, *, interpreted: bool) -> Path:
         """Where to run `path` from.
 
         Scripts often change to their own folder, so one of the repository's runs from the work tree if it is
@@ -55,7 +58,9 @@ class OwnerScripts:
             return self.root / path
         source = self.files if self.files.size(inside) is not None else DiskFiles(self.root)
         twin = workdir / inside
-        if DiskFiles(workdir).read(inside) == source.read(inside) and os.access(twin, os.X_OK):
+        if DiskFiles(workdir).read(inside) == source.read(inside) and (
+            interpreted or os.access(twin, os.X_OK)
+        ):
             return twin.absolute()
         folder = posixpath.dirname(inside)
         neighbours = source.under(folder) if folder else [file.name for file in self.root.iterdir()]

@@ -71,6 +71,12 @@ def _is_everyday_text(value: str) -> bool:
     return len(value) <= 12 and not re.search(r"\d", value)
 
 
+def _is_real(token: re.Match[bytes]) -> bool:
+    """Neither a placeholder nor a chance run of letters inside encoded data."""
+    before = token.string[max(token.start() - 4, 0) : token.start()]
+    return not (len(before) == 4 and before.isalnum()) and not _PLACEHOLDER.search(token[0][:120])
+
+
 class Scrubber:
     def __init__(self, values: Iterable[str] = ()) -> None:
         secrets = {value.strip() for value in values if len(value.strip()) >= SHORTEST_SECRET}
@@ -87,7 +93,7 @@ class Scrubber:
         if any(value in data for value in self._guarded):
             return "the value of a secret variable"
         for kind, shape in _SHAPES:
-            if any(not _PLACEHOLDER.search(match[0][:120]) for match in shape.finditer(data)):
+            if any(_is_real(match) for match in shape.finditer(data)):
                 return kind
         return None
 
