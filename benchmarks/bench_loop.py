@@ -68,8 +68,8 @@ def fleet(report, folder):
     )
 
 
-def long_ledger(report, folder):
-    """A year of a busy repository: 50,000 entries, all merged."""
+def busy_year():
+    """A ledger of 50,000 entries."""
     entries = []
     for number in range(25_000):
         start = entry("start", task=f"OLD{number // 2}", role="builder", run="old", brief="", expires="")
@@ -81,7 +81,11 @@ def long_ledger(report, folder):
             "checks": [{"command": "make", "exit": 0}],
         }
         entries += [start, entry("receipt", start=start["id"], task=start["task"], outcome=outcome, **facts)]
-    loop = make(folder, 2, extra={".kelix/ledger.jsonl": write_entries(entries)})
+    return write_entries(entries)
+
+
+def long_ledger(report, folder):
+    loop = make(folder, 2, extra={".kelix/ledger.jsonl": busy_year()})
     kelix(loop, "run", "--max-iterations", 1)
     report.command("run, 1 task, ledger of 50,000", kelix(loop, "run"))
     for verb in ("status", "run"):
