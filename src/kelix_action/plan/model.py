@@ -31,6 +31,8 @@ class UnreadableFile(KelixError):
 
 @dataclass(slots=True)
 class Finding:
+    """`task` is the id of the task that the finding is about, if any."""
+
     rule: str
     severity: str
     file: str
@@ -42,6 +44,8 @@ class Finding:
 
 @dataclass(slots=True)
 class Task:
+    """`line` and `end_line` span the task line and its notes, counted from 1."""
+
     id: str
     title: str
     status: str = PROPOSED
@@ -91,6 +95,8 @@ class Task:
 
 @dataclass(slots=True)
 class Requirement:
+    """`phase` is the id of the phase that it stands in."""
+
     id: str
     text: str
     phase: str
@@ -99,6 +105,8 @@ class Requirement:
 
 @dataclass(slots=True)
 class Phase:
+    """`milestone` is an id, or "" in a roadmap without milestones."""
+
     id: str
     title: str
     milestone: str
@@ -109,6 +117,8 @@ class Phase:
 
 @dataclass(slots=True)
 class Milestone:
+    """A releasable increment: the phases that follow its heading."""
+
     id: str
     title: str
     line: int
@@ -128,6 +138,8 @@ class Backlog:
 
 @dataclass(slots=True)
 class Roadmap:
+    """`requirements` are those of all phases, in file order."""
+
     path: str = paths.ROADMAP
     text: str = ""
     milestones: list[Milestone] = field(default_factory=list)
@@ -139,6 +151,8 @@ class Roadmap:
 
 @dataclass(slots=True)
 class Config:
+    """A setting that has a finding keeps its default."""
+
     path: str = paths.CONFIG
     text: str = ""
     settings: Settings = field(default_factory=Settings)
@@ -147,6 +161,8 @@ class Config:
 
 @dataclass(slots=True)
 class Plan:
+    """One version of the three files."""
+
     backlog: Backlog
     roadmap: Roadmap
     config: Config

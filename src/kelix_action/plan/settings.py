@@ -12,6 +12,8 @@ AUTONOMY_LEVELS = ("normal", "high")
 
 @dataclass(slots=True)
 class AgentSettings:
+    """[agent]: which program does the work, and for how long."""
+
     adapter: str = "kiro"
     command: str = ""
     model: str = ""
@@ -28,6 +30,8 @@ class AgentSettings:
 
 @dataclass(slots=True)
 class LoopSettings:
+    """[loop]: budgets, and where the backlog and the prompt are."""
+
     max_iterations: int = 25
     max_attempts: int = 3
     circuit_breaker_threshold: int = 5
@@ -42,6 +46,8 @@ class LoopSettings:
 
 @dataclass(slots=True)
 class VerifySettings:
+    """[verify]: the commands that decide whether work is green."""
+
     commands: tuple[str, ...] = ()
     setup: tuple[str, ...] = ()
     # Unset means the defaults for the common languages.
@@ -53,6 +59,8 @@ class VerifySettings:
 
 @dataclass(slots=True)
 class MemorySettings:
+    """[memory]: the prompt's room for each kind of data."""
+
     enabled: bool = True
     state_max_chars: int = 1200
     phase_context_max_chars: int = 8000
@@ -63,21 +71,29 @@ class MemorySettings:
 
 @dataclass(slots=True)
 class AutonomySettings:
+    """[autonomy]: whether proposed tasks run without being promoted."""
+
     level: str = "normal"
 
 
 @dataclass(slots=True)
 class GitSettings:
+    """[git]: the names of the runner's branches."""
+
     branch_prefix: str = "kelix/"
 
 
 @dataclass(slots=True)
 class LintSettings:
+    """[lint]: the rules that are turned off."""
+
     disable: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)
 class Settings:
+    """Each field is a section of the file."""
+
     agent: AgentSettings = field(default_factory=AgentSettings)
     loop: LoopSettings = field(default_factory=LoopSettings)
     verify: VerifySettings = field(default_factory=VerifySettings)

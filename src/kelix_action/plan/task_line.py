@@ -31,11 +31,10 @@ HEAD = re.compile(
     r"(?:\s*+[:：](?!//)|(?P<dash>\s*+[–—]|\s++--?(?=\s))))?"
 )
 FIELD = re.compile(r"\s*+[*_`]*+(?P<name>[^\W\d_](?:[\w -]{0,30}[^\W_])?)[*_`]*+\s*+[:：=](?:[*_]++(?=\s))?")
-_SURE_FIELD = re.compile(
-    rf"\|[\s*]*+(?:priority[\s*]*+:[\s*]*+\d|status[\s*]*+:[\s*]*+(?:{'|'.join(STATUSES)})\b(?!\|\w++\|))",
-    re.I,
+_SURE_FIELD = (
+    rf"(?i)\|[\s*]*+(?:priority[\s*]*+:[\s*]*+\d"
+    rf"|status[\s*]*+:[\s*]*+(?:{'|'.join(STATUSES)})\b(?!\|\w++\|))"
 )
-_ID = re.compile(ID)
 _PLAIN_ID = r"[A-Za-z]++[-.\d][\w.-]*+"
 _PLAIN_IDS = rf"({_PLAIN_ID}(?:, ?{_PLAIN_ID})*+)"
 _CANONICAL = re.compile(
@@ -62,7 +61,7 @@ _MEANT = {
 
 def has_fields(line: str) -> bool:
     """Whether a real status or priority follows a bar, outside code spans."""
-    return "|" in line and _SURE_FIELD.search(_CODE.sub("", line)) is not None
+    return "|" in line and ":" in line and re.search(_SURE_FIELD, _CODE.sub("", line)) is not None
 
 
 def has_id(head: re.Match[str]) -> bool:
@@ -160,9 +159,9 @@ def _read_value(name: str, text: str) -> Value:
             return None
         return person.lower() if person.lower() in (OWNER, KELIX) else person or None
     if name == "phase":
-        return "" if text.lower() in _NOTHING else text if _ID.fullmatch(text) else None
+        return "" if text.lower() in _NOTHING else text if re.fullmatch(ID, text) else None
     ids = split_list(text)
-    return ids if all(map(_ID.fullmatch, ids)) else None
+    return ids if all(re.fullmatch(ID, each) for each in ids) else None
 
 
 def _remedy(word: str, choices: tuple[str, ...]) -> str:
