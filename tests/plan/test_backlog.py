@@ -133,6 +133,10 @@ def test_code_in_a_note_stays_in_the_note():
         ("- [ ] T2: b | status: in-progress", "unknown_status", '"ready"'),
         ("- [ ] T2: b | priorty: 5", "unknown_field", '"priority"'),
         ("- [ ] T2: b | depends on: T1", "unknown_field", '"deps"'),
+        ("- [ ] T2: b | T1", "unknown_field", "name: value"),
+        ("- [ ]: T2: b", "missing_id", "ID: title"),
+        ("- [ ][P] T2: b", "malformed_task", "ID: title"),
+        ("- [ ] T2\u200b: b", "missing_id", "ID: title"),
         ("- [ ] T2: b | ready", "unknown_field", "status: ready"),
         ("- [ ] T2: b | priority 80", "unknown_field", "priority: value"),
         ("- [ ] T2: b | verify: make", "unknown_field", "indented line"),
@@ -192,6 +196,23 @@ def test_doubtful_lines_under_a_task_are_reported_and_later_tasks_are_still_read
     backlog = read_backlog(f"- [ ] T1: a\n{below}\n- [ ] T9: last\n")
     assert places(backlog.findings) == expected
     assert backlog.tasks[-1].id == "T9"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- ( ) T1: a",
+        "- [ T1: a",
+        "- [x T1: a",
+        "- ☐ T1: a",
+        "☐ T1: a",
+        "| T1 | a | ready |",
+        "Fix it\n  details: a",
+    ],
+)
+def test_a_backlog_of_near_misses_is_not_silently_empty(text):
+    backlog = read_backlog(text)
+    assert (backlog.tasks, len(backlog.findings)) == ([], 1)
 
 
 @pytest.mark.parametrize("line", ["- [x] T1: a | status: ready", "- [ ] T1: a | status: done"])

@@ -27,7 +27,12 @@ _CANONICAL_KEYS = {f"  {name}:": name for name in NOTES}
 _FIELD_ALONE = (
     rf"(?i)(?:{MARKER} )?(?:status: *(?:{'|'.join(STATUSES)})|priority: *\d+|(?:deps|req): *[\w, .-]+)"
 )
-_PREFIXED_CHECKBOX = r"[^\w`\\]{1,12}(?:\d{1,9}[.)] ?)?\[[^\d\]]?\](?:\s|$)"
+_PREFIXED_CHECKBOX = r"[^\w`\\]{1,12}(?:\d{1,9}[.)] ?)?\[(?: ?\]|[^\d\]]\](?:\s|$))"
+# A list item or a table row that starts with what may be a task's id.
+_STARTS_WITH_ID = (
+    rf"(?:{MARKER}|[☐☑✅])[^\w`]{{1,8}}+(?:x\W{{1,4}})?(?!REQ)[A-Z]{{1,8}}-?\d++\w?\**+:"
+    rf"|\|[ *]*+[A-Z]{{1,8}}-?\d++[ *]*+\|.*\b(?:{'|'.join(STATUSES)})\b"
+)
 _BREAK = r"#{1,6}(?:\s|$)|([-*_=])(?: ?\1){2,}+$"
 
 
@@ -154,7 +159,9 @@ class BacklogReader:
                 message = "this line is run as a shell command"
                 self._report(number, "stray_text", message, "write `verify:`, or `Acceptance:` for prose")
             self._start_note(task, number, name, line[note_start(key) :])
-        elif (indent and self._expects_notes) or (task and key["name"].islower()):
+        elif (indent and (self._expects_notes or line.lstrip().startswith(name))) or (
+            task and key["name"].islower()
+        ):
             self._end_task()
             fix = "indent it directly under its task, with no heading or prose between"
             self._report(
@@ -213,12 +220,10 @@ class BacklogReader:
                 number, "malformed_task", "this looks like a task", f"write `{FORM}`, or fence it as code"
             )
             return
-        if re.match(rf"{MARKER}\s++\**+(?!REQ)[A-Z]{{1,8}}-?\d++\w?\**+:", text):
+        if not text[:1].isalpha() and re.match(_STARTS_WITH_ID, text):
             self._end_task()
             self._expects_notes = True
-            self._report(
-                number, "stray_text", "this is not read as a task", "if it is one, add `[ ]` before its id"
-            )
+            self._report(number, "stray_text", "this is not read as a task", f"if it is one, write `{FORM}`")
         elif follows_note and not re.match(_BREAK, text) and not (self._indent and re.match(MARKER, text)):
             if indent_of(self._page.lines[self._first - 1]) <= self._indent and not re.match(MARKER, text):
                 self._extend_note(number, text)

@@ -10,7 +10,7 @@ from kelix_action.plan.rules import finding
 BOM = "\ufeff"
 MARKER = r"(?:[-*+•–—]|\d{1,9}[.)])"
 # Any script, combining marks included, but no punctuation that separates ids or has a meaning in a path.
-ID = r"\w[^\s\x00-,/:-@\[-^`{-\xa0\u2010-\u206f：，、；｜（\ufeff]*+"
+ID = r"\w[^\s\x00-,/:-@\[-^`{-\xa0\u200b\u200e-\u206f：，、；｜（\ufeff]*+"
 CHECKBOX_ITEM = re.compile(rf"\s*+{MARKER}\s*+\[[ xX]?\]")
 
 # Pasted from a web page, it looks like a space and would break a command.

@@ -26,7 +26,7 @@ Value = str | int | tuple[str, ...] | None
 FORM = "- [ ] ID: title | status: ready"
 # Every part is optional, so this matches any line; `is_task` judges the match.
 HEAD = re.compile(
-    rf"\s*+(?P<marker>{MARKER}(?=[\s\[]))?\s*+(?:\[(?P<mark>[^\]]{{0,12}}+)\](?![(\[:])\s*+)?"
+    rf"\s*+(?P<marker>{MARKER}(?=[\s\[]))?\s*+(?:\[(?P<mark>[^\]]{{0,12}}+)\](?![(\[])\s*+)?"
     rf"(?:(?P<open>\*{{1,3}}+|`)?(?P<id>{ID})(?P<close>[*`]*+)"
     r"(?:\s*+[:：](?!//)|(?P<dash>\s*+[–—]|\s++--?(?=\s))))?"
 )
@@ -104,7 +104,9 @@ def _continues_title(part: str) -> bool:
     if not words or FIELD.match(part):
         return False
     word = words[0].strip(_DECORATION)
-    if len(words) == 1 and (word in _MEANT or re.fullmatch(r"p?\d+|@.+|req-.+|high|medium|low", word)):
+    if len(words) == 1 and (
+        word in _MEANT or re.fullmatch(r"[a-z-]{0,8}\d+|@.+|req-.+|high|medium|low", word)
+    ):
         return False
     return not nearest(word, (*FIELDS, *STATUSES), 0.8)
 
