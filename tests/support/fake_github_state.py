@@ -61,6 +61,9 @@ class Clock:
 class State:
     def __init__(self):
         self.clock = Clock()
+        self.reset()
+
+    def reset(self):
         self.origin = None  # the bare repository (a Project) that pull requests look at
         self.default_branch = "main"
         self.roles = dict(ROLES)

@@ -14,7 +14,7 @@ from kelix_action.github.client import Client, GitHubError, QuotaSpent
 from kelix_action.github.diff import diff
 from kelix_action.github.memory import MIRROR, Memory
 from kelix_action.github.mirror import Mirror
-from kelix_action.github.model import CLOSED_STATUSES, LABELS, Milestone
+from kelix_action.github.model import CLOSED_STATUSES, LABELS, Milestone, controls_for
 from kelix_action.github.pulls import PullRefused
 from kelix_action.github.signals import Signal
 from kelix_action.github.survey import Survey
@@ -182,6 +182,14 @@ def _record(heard: Heard, run: _Round) -> Entry | None:
             if memory.numbers.get(task) != issue.number or (issue.is_open and issue.number in memory.closed)
         },
         "closed": sorted(settled - memory.closed),
+        "adopted": {
+            str(issue.number): sorted(issue.controls)
+            for task, issue in issues.items()
+            if task in survey.adopted
+            and memory.controls.get(issue.number)
+            != issue.controls
+            == controls_for(run.writer.mirror.statuses[task])
+        },
         "gone": sorted(survey.gone - memory.gone),
         "dashboard": dashboard != memory.dashboard and dashboard,
         "authors": sorted(run.writer.people.authors - memory.authors),

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from kelix_action.app import plan_steering
+from kelix_action.app.plan_stages import own_requests
 from kelix_action.errors import KelixError
 from kelix_action.github import handlers, pulls, steering
 from kelix_action.github.client import Client
@@ -14,7 +16,7 @@ from kelix_action.github.listening import Listener
 from kelix_action.github.memory import STEERING, Memory
 from kelix_action.github.model import Pull
 from kelix_action.github.people import People
-from kelix_action.github.reviews import hear_pull
+from kelix_action.github.reviews import hear_pull, hear_reviews
 from kelix_action.github.signals import Handler, Signal
 from kelix_action.github.survey import Survey, Surveyor
 from kelix_action.loop.store import Snapshot, Store
@@ -22,7 +24,7 @@ from kelix_action.plan.ledger import Entry
 from kelix_action.plan.lint import require_readable
 
 # By verb. Commands that need more than `github/` may import, such as the planner's, are added here.
-HANDLERS: dict[str, Handler] = {**handlers.HANDLERS}
+HANDLERS: dict[str, Handler] = {**handlers.HANDLERS, **plan_steering.HANDLERS}
 
 
 @dataclass(slots=True)
@@ -56,13 +58,15 @@ def listen(store: Store, client: Client, *, dry_run: bool = False, crossed: Sequ
     statuses = shown_statuses(snapshot)
     survey = surveyor.look(snapshot, statuses)
     pull = pulls.current_pull(client, people, snapshot.work_branch) if store.remote else None
-    comments = read_comments(client, people, memory, snapshot.history.steering)
+    comments = read_comments(client, people, survey, pull, snapshot.history.steering)
     signals = [
         *crossed,
         *listener.hear(survey, statuses),
         *_placed(comments.commands, survey, listener),
         *hear_pull(client, people, snapshot, pull),
     ]
+    for draft in own_requests(snapshot):
+        signals += hear_reviews(client, people, snapshot, draft.pull) if draft.pull else ()
     decided: list[Entry] = []
 
     def decide(now: Snapshot) -> list[Entry]:
@@ -85,5 +89,7 @@ def _placed(commands: list[Signal], survey: Survey, listener: Listener) -> Itera
             yield replace(signal, task=tasks.get(signal.issue, ""))
         elif signal.verb == "/promote" and not signal.text.partition("\n")[0]:
             yield listener.offering(signal, ordinary[signal.issue])
+        elif signal.verb == "/plan":
+            yield listener.offering(signal, ordinary[signal.issue], "comment `/kelix plan`")
         else:
             yield replace(signal, source=ordinary[signal.issue])

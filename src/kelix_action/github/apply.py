@@ -126,7 +126,7 @@ class Writer:
             label, is_on = switch_of(event)
             if (
                 event["created_at"] < read.updated_at
-                or "label" not in event
+                or not event.get("label")
                 or read.has(label)
                 or written.has(label)
             ):

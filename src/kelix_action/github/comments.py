@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from kelix_action.github import markers
-from kelix_action.github.client import Client
+from kelix_action.github.client import Client, GitHubError
 from kelix_action.github.memory import Memory
-from kelix_action.github.model import Json, login_of
+from kelix_action.github.model import Json, Pull, login_of
 from kelix_action.github.people import People, is_bot
 from kelix_action.github.signals import Signal
+from kelix_action.github.survey import Survey
 
 MAX_COMMANDS_IN_A_COMMENT = 10
 
@@ -21,23 +22,48 @@ _QUOTED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|<!--.*?(?:-->|\Z)", r
 
 @dataclass(slots=True)
 class Comments:
-    commands: list[Signal] = field(default_factory=list)
-    newest: str = ""
-    pages: int = 0
+    commands: list[Signal]
+    newest: str
+    pages: int
 
 
-def read_comments(client: Client, people: People, memory: Memory, consumed: Container[str]) -> Comments:
+def read_comments(
+    client: Client, people: People, survey: Survey, pull: Pull | None, consumed: Container[str]
+) -> Comments:
+    try:
+        batches = list(_recent(client, survey.memory))
+    except GitHubError as error:
+        if error.status != 404:
+            raise
+        batches = list(_issue_by_issue(client, survey, pull))
+    comments = [comment for batch in batches for comment in batch]
+    commands = [signal for comment in comments for signal in _signals(comment, people, consumed)]
+    # Should the ledger be lost, an answer still shows that its command has run.
+    notices = ((markers.find(item.get("body") or "", markers.NOTICE), item.get("user")) for item in comments)
+    waiting = {signal.key for signal in commands}
+    answered = {
+        block.id
+        for block, user in notices
+        if block and block.id in waiting and people.is_trusted(login_of(user))
+    }
+    commands = [signal for signal in commands if signal.key not in answered]
+    return Comments(commands, max((comment["updated_at"] for comment in comments), default=""), len(batches))
+
+
+def _recent(client: Client, memory: Memory) -> Iterator[list[Json]]:
     """Newest first, to the end of the page that reaches what was read before. A first sync reads one page."""
-    found = Comments()
     for batch in client.batches("issues/comments", sort="updated", direction="desc"):
-        found.pages += 1
-        times = [comment["updated_at"] for comment in batch]
-        found.newest = max([found.newest, *times])
-        for comment in batch:
-            found.commands += _signals(comment, people, consumed)
-        if not memory.synced_at or min(times, default="") < memory.comments_read:
-            break
-    return found
+        yield batch
+        if not memory.synced_at or any(comment["updated_at"] < memory.comments_read for comment in batch):
+            return
+
+
+def _issue_by_issue(client: Client, survey: Survey, pull: Pull | None) -> Iterator[list[Json]]:
+    """For servers without the repository's list of comments, such as `emulate`."""
+    since = survey.memory.comments_read
+    numbers = [issue.number for issue in survey.seen.values() if issue.comments and issue.updated_at >= since]
+    for number in numbers + ([pull.number] if pull else []):
+        yield from client.batches(f"issues/{number}/comments")
 
 
 def commands_in(body: str) -> list[tuple[str, str]]:

@@ -35,21 +35,21 @@ class _Diff:
     def changes(self, missing_labels: Collection[str], with_pull: bool) -> Iterator[Change]:
         issues, tasks = self.survey.issues, self.snapshot.live.backlog.by_id
         urgent, rest = self._in_order()
+        for name in missing_labels:
+            yield changes.CreateLabel(f"create label {name}", name)
         for task in urgent:
             yield from self._task(task.id)
         for name in [*(task.id for task in rest if task.id in issues), *sorted(issues.keys() - tasks.keys())]:
             yield from self._task(name)
         yield from self._tidying()
-        if with_pull:
-            yield from self._pull()
-        for name in missing_labels:
-            yield changes.CreateLabel(f"create label {name}", name)
         for task in rest:
             if task.id not in issues:
                 yield from self._task(task.id)
         yield from self.late
         for name in dict.fromkeys([*reversed(self.mirror.requirements), *self.mirror.milestones]):
             yield from self._milestone(name)
+        if with_pull:
+            yield from self._pull()
         dashboard = self.survey.dashboard
         if dashboard is None:
             yield changes.WriteDashboard("create the dashboard issue")

@@ -61,13 +61,11 @@ class Listener:
                 for signal in self._signals(issue, "", {READY_LABEL}):
                     yield self.offering(replace(signal, verb=signals.ADOPT), issue)
 
-    def offering(self, signal: Signal, issue: Issue) -> Signal:
+    def offering(self, signal: Signal, issue: Issue, again: str = f"add `{READY_LABEL}`") -> Signal:
         """`signal` with the issue to adopt, provided that its text is still what the person saw."""
         if signal.allowed and self._changed_since(issue, signal):
             cause = "this issue changed after that was asked for"
-            return replace(
-                signal, source=issue, objection=f"{cause}; read it again, then add `{READY_LABEL}`"
-            )
+            return replace(signal, source=issue, objection=f"{cause}; read it again, then {again}")
         return replace(signal, source=issue)
 
     def signal_for(self, event: Json, issue: Issue, task: str) -> Signal:
@@ -82,9 +80,11 @@ class Listener:
 
     def _changes(self, survey: Survey, task: str, issue: Issue, planned: frozenset[str]) -> list[Signal]:
         memory = survey.memory
-        block = markers.find(issue.body, markers.TASK, task)
-        if memory.heard(issue.number) > (block.heard if block else 0):
-            before = frozenset(memory.last_heard[issue.number]["controls"])
+        # The author of an adopted issue can edit our block.
+        block = None if task in survey.adopted else markers.find(issue.body, markers.TASK, task)
+        is_adopted = task in survey.adopted and issue.number in memory.controls
+        if is_adopted or (block and memory.heard.get(issue.number, 0) > block.heard):
+            before = memory.controls[issue.number]
         elif block:
             before = controls_for(block.status)
         else:

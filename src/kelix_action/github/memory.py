@@ -28,14 +28,14 @@ class Memory:
         self.comments_read = ""  # the time of the newest comment that was read
         self.posted: set[str] = set()  # keys of comments
         self.steering: list[Entry] = []
-        self.last_heard: dict[int, Entry] = {}  # by issue: the last steering through its labels or state
+        self.heard: dict[int, int] = {}  # by issue: its last event that was taken as steering
+        self.controls: dict[
+            int, frozenset[str]
+        ] = {}  # by issue: its switches at that time, or at a later sync
         for item in ours:
             if item.get("repository") == self.repository:
                 (self._mirror if item["type"] == MIRROR else self._steering)(item)
         self.numbers = {task: number for task, number in self.numbers.items() if number not in self.gone}
-
-    def heard(self, number: int) -> int:
-        return int(self.last_heard[number]["event"]) if number in self.last_heard else 0
 
     def _mirror(self, item: Entry) -> None:
         self.synced_at = item["at"]
@@ -48,8 +48,10 @@ class Memory:
         self.has_labels |= item.get("labels", False)
         self.comments_read = max(self.comments_read, item.get("comments", ""))
         self.posted.update(item.get("posted", ()))
+        self.controls |= {int(number): frozenset(on) for number, on in item.get("adopted", {}).items()}
 
     def _steering(self, item: Entry) -> None:
         self.steering.append(item)
         if "controls" in item:
-            self.last_heard[item["issue"]] = item
+            self.heard[item["issue"]] = item["event"]
+            self.controls[item["issue"]] = frozenset(item["controls"])

@@ -14,7 +14,7 @@ from kelix_action.github.survey import Survey
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.loop.steering import CLOSED
 from kelix_action.plan.coverage import COVERED, coverage
-from kelix_action.plan.model import DROPPED
+from kelix_action.plan.model import DROPPED, READY
 
 _HELP = "<sub>Comment `/kelix stop`, `/kelix resume`, `/kelix promote TASK` or `/kelix approve TASK`.</sub>"
 
@@ -54,7 +54,7 @@ class Mirror:
 
     def face(self, task_id: str, issue: Issue | None) -> Face:
         task = self.snapshot.live.backlog.by_id.get(task_id)
-        heard = self.survey.memory.heard(issue.number) if issue else 0
+        heard = self.survey.memory.heard.get(issue.number, 0) if issue else 0
         if task is None:
             written = issue and markers.find(issue.body, markers.TASK, task_id)
             block = written or Block(markers.TASK, task_id, "")
@@ -101,16 +101,18 @@ class Mirror:
     def pull_edits(self, pull: Pull) -> Json:
         branch = self.snapshot.work_branch
         if not self.snapshot.has_news:
-            block = Block(
-                markers.PULL, branch, "The default branch already has everything that was here.", EMPTY
-            )
-            return {"body": markers.splice(pull.body, block), "state": "closed"}
+            # Closing it while a ready task is about to fill it again would only make noise.
+            is_over = READY not in self.statuses.values()
+            block = Block(markers.PULL, branch, "There is nothing here to merge.", EMPTY * is_over)
+            return pulls.edits(pull, pull.title, block) | ({"state": "closed"} if is_over else {})
         title, text = self.pull_words()
         return pulls.edits(pull, pulls.full_title(title), Block(markers.PULL, branch, text))
 
     def dashboard_face(self) -> Face:
         waiting = (
-            [f"Pull request #{self.pull.number} waits for review."] if self.pull and self.pull.is_open else []
+            [f"Pull request #{self.pull.number} waits for review."]
+            if self.pull and self.pull.is_open and self.wants_pull
+            else []
         )
         text = dashboard.dashboard_text(self.snapshot, self.numbers, notes=self.notes + waiting)
         block = Block(markers.DASHBOARD, "plan", f"{text}\n{_HELP}")

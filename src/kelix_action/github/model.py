@@ -52,6 +52,7 @@ class Issue:
     labels: tuple[str, ...] = ()
     milestone: int | None = None
     updated_at: str = ""
+    comments: int = 0
 
     @classmethod
     def read(cls, data: Json) -> Issue:
@@ -65,6 +66,7 @@ class Issue:
             tuple(label["name"] if isinstance(label, dict) else label for label in data["labels"]),
             data["milestone"]["number"] if data.get("milestone") else None,
             data["updated_at"],
+            data.get("comments", 0),
         )
 
     def has(self, label: str) -> bool:

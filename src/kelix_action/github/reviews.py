@@ -39,22 +39,26 @@ def hear_pull(client: Client, people: People, snapshot: Snapshot, pull: Pull | N
         yield Signal(
             key, signals.PULL_REOPENED, by, event.get("created_at", fresh["created_at"]), pull.number, allowed
         )
+    yield from hear_reviews(client, people, snapshot, pull.number)
+
+
+def hear_reviews(client: Client, people: People, snapshot: Snapshot, pull: int) -> Iterator[Signal]:
     for review in _standing_requests(client, pull):
-        if (key := f"review:{review['id']}") not in history.steering:
+        if (key := f"review:{review['id']}") not in snapshot.history.steering:
             by = login_of(review.get("user"))
             text = _words(client, pull, review) if people.may_write(by) else ""
             at = review.get("submitted_at") or ""
-            yield Signal(key, signals.REVIEW, by, at, pull.number, people.may_write(by), text=text)
+            yield Signal(key, signals.REVIEW, by, at, pull, people.may_write(by), text=text)
 
 
 def _last(client: Client, pull: Pull, kind: str) -> Json:
     return next((event for event in reversed(events_of(client, pull.number)) if event["event"] == kind), {})
 
 
-def _standing_requests(client: Client, pull: Pull) -> list[Json]:
+def _standing_requests(client: Client, pull: int) -> list[Json]:
     """A reviewer's approval withdraws their earlier requests."""
     standing: list[Json] = []
-    for review in client.pages(f"pulls/{pull.number}/reviews"):
+    for review in client.pages(f"pulls/{pull}/reviews"):
         by = login_of(review.get("user"))
         if review["state"] == "APPROVED":
             standing = [item for item in standing if login_of(item.get("user")) != by]
@@ -63,9 +67,9 @@ def _standing_requests(client: Client, pull: Pull) -> list[Json]:
     return standing
 
 
-def _words(client: Client, pull: Pull, review: Json) -> str:
+def _words(client: Client, pull: int, review: Json) -> str:
     parts = [visible_text(review.get("body") or "")]
-    for comment in client.pages(f"pulls/{pull.number}/reviews/{review['id']}/comments"):
+    for comment in client.pages(f"pulls/{pull}/reviews/{review['id']}/comments"):
         line = comment.get("line") or comment.get("original_line")
         parts.append(
             f"In {comment['path']}{f', line {line}' if line else ''}: {visible_text(comment['body'])}"

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from kelix_action.errors import WorkFailed
+from kelix_action.errors import KelixError, WorkFailed
 from kelix_action.github import markdown, signals
+from kelix_action.github.client import GitHubError
 from kelix_action.github.memory import STEERING
 from kelix_action.github.model import BLOCKED_LABEL, READY_LABEL
 from kelix_action.github.signals import Handler, Outcome, Signal
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.loop.steering import LintFailed, promote
 from kelix_action.plan.ledger import Entry, entry
+from kelix_action.system.git import GitError
 
 FINDINGS_SHOWN = 20
 
@@ -102,13 +104,15 @@ def _act(snapshot: Snapshot, signal: Signal, handlers: Mapping[str, Handler]) ->
             known = ", ".join(f"`/kelix {verb[1:]}`" for verb in handlers if verb.startswith("/"))
             raise WorkFailed("there is no such command", f"use {known}")
         return handlers[signal.verb](snapshot, signal), False
-    except WorkFailed as error:
+    except (GitError, GitHubError):
+        raise
+    except KelixError as error:
         # An outsider's unknown words would make each refusal a new one.
         named = markdown.code(f"/kelix {signal.verb[1:]}", 40) if signal.allowed else "the command"
         return Outcome(answer=f"Refused {_DEEDS.get(signal.verb, named)}: {_reason(error)}"), True
 
 
-def _reason(error: WorkFailed) -> str:
+def _reason(error: KelixError) -> str:
     if not isinstance(error, LintFailed):
         return f"{markdown.inline(str(error))}."
     lines = [
