@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -37,13 +38,14 @@ VERBS = {
 
 
 def build_parser(verbs: Iterable[str] = VERBS) -> argparse.ArgumentParser:
-    """Only `verbs` get their options, so that a command imports nothing but its own module."""
+    """Only `verbs` are set up, so that a command imports just its own module. With none, all are listed."""
     parser = argparse.ArgumentParser(prog="kelix", description="Turn a plan into verified commits.")
     parser.add_argument("--version", action="version", version=f"kelix-action {__version__}")
     commands = parser.add_subparsers(dest="verb", metavar="COMMAND", required=True)
-    for verb, summary in VERBS.items():
+    known = {verb: summary for verb, summary in VERBS.items() if verb in verbs}
+    for verb, summary in (known or VERBS).items():
         command = commands.add_parser(verb, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-        if verb in verbs:
+        if known:
             module = import_module(f"kelix_action.cli.{'import_' if verb == 'import' else verb}")
             command.add_argument("--path", type=Path, default=Path(), metavar="DIR", help="the repository")
             command.set_defaults(execute=module.execute)
@@ -54,6 +56,8 @@ def build_parser(verbs: Iterable[str] = VERBS) -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     args = build_parser(words[:1]).parse_args(words)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         code: int = args.execute(args)
         sys.stdout.flush()
