@@ -165,6 +165,7 @@ CLAUDE_RESULT = {
 }
 OPENCODE_STEP = {"tokens": {"input": 35, "output": 10, "cache": {"read": 15}}, "cost": 0.125}
 GEMINI_STATS = {"models": {"m": {"tokens": {"prompt": 100, "candidates": 15, "thoughts": 5}}}}
+GEMINI_CANCELLED = "printf '[ERROR] '; " + prints({"error": {"message": "Cancelled.", "code": 143}}, indent=2)
 COPILOT_USAGE = {"modelMetrics": {"m": {"usage": {"inputTokens": 100, "outputTokens": 20}}}}
 SUCCESSES = {
     "claude": prints({"type": "system", "subtype": "api_retry", "error_status": 429}, CLAUDE_RESULT),
@@ -216,6 +217,8 @@ def test_any_agent_may_report_its_cost_on_its_last_line(rig, cost, recorded):
             prints({"error": {"message": "No.", "code": 429}}, indent=2) + ">&2; exit 173",
             "has no quota",
         ),
+        ("copilot", prints({"type": "model.call_failure", "data": {"statusCode": 429}}), "has no quota"),
+        ("gemini", f"exec >&2; echo 'Attempt 3 failed with status 429.'; {GEMINI_CANCELLED}", "has no quota"),
         ("aider", "echo 'litellm.AuthenticationError: bad key'", "cannot sign in"),
         ("cursor", "echo 'Error: Authentication required.' >&2; exit 1", "cannot sign in"),
         ("kiro", "echo 'Authentication failed.' >&2", "cannot sign in"),
@@ -235,12 +238,19 @@ def test_failures_that_are_not_the_tasks(rig, name, body, cause):
         ("echo 'Error: 401 Unauthorized' >&2; exit 1", "unavailable"),
         ("echo 'Error: 401 Unauthorized, rate limit'", "finished"),
         ("echo 'I could not make the rate limit return 401'; exit 1", "failed"),
+        (prints({"is_error": True, "result": "The 401 handler beat me."}), "failed"),
         ("echo 'AssertionError: expected 401'; exit 1", "failed"),
         ("sleep 0.05; echo half > work.py; echo 'Error: 429 rate limit'; exit 1", "failed"),
     ],
 )
 def test_talking_about_errors_is_not_having_them(rig, script, outcome):
     assert rig.shell(script).outcome == outcome
+
+
+def test_an_error_that_the_agent_got_over_does_not_excuse_a_timeout(rig):
+    events = {"type": "error", "message": "429"}, {"type": "item.completed", "item": {"type": "reasoning"}}
+
+    assert rig.preset("codex", prints(*events) + "; sleep 60", timeout_seconds=0.4).outcome == "failed"
 
 
 def test_a_call_that_times_out_still_counts_its_tokens(rig):

@@ -50,7 +50,8 @@ def _obstacle(report: Report, preset: Preset | None, did_nothing: Callable[[], b
     """What kept a failed call from its model, with the program's own words for it."""
     if report.error:
         by_status = _OUTAGE if 500 <= report.status < 600 else _STATUSES.get(report.status)
-        return by_status or _cause(report.error), _one_line(report.error)
+        by_words = _cause(report.error) if preset or _COMPLAINT.match(report.error) else ""
+        return by_status or by_words, _one_line(report.error)
     for line in reversed(_last_lines(report.stdout) + _last_lines(report.stderr)):
         if _COMPLAINT.match(line) and _cause(line) and (preset or did_nothing()):
             return _cause(line), line

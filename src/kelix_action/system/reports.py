@@ -14,6 +14,7 @@ from kelix_action.system.transcript import Ending
 
 MAX_TEXT_BYTES = 2**19
 _MAX_ERROR_BYTES = 2**15
+_GEMINI_CANCELLED = 143
 _NUMBER = r"\d{1,9}(?:\.\d+)?"
 _AIDER_USAGE = re.compile(
     rf"^Tokens: ({_NUMBER}k?) sent,.*? ({_NUMBER}k?) received\.(?:\s+Cost: .*?\$({_NUMBER}) session)?", re.M
@@ -86,10 +87,12 @@ def _claude(report: Report, event: Any) -> None:
 
 def _codex(report: Report, event: Any) -> None:
     match _at(event, "type"):
-        case "item.completed" if _at(event, "item", "type") == "agent_message":
-            report.text = _text(_at(event, "item", "text"))
+        # It prints `error` events for what it then recovers from.
+        case "item.completed" if (kind := _at(event, "item", "type")) != "error":
+            report.error = ""
+            if kind == "agent_message":
+                report.text = _text(_at(event, "item", "text"))
         case "turn.completed":
-            # It prints `error` events for what it then recovers from.
             report.error = ""
             report.input_tokens += _count(_at(event, "usage"), "input_tokens")
             report.output_tokens += _count(_at(event, "usage"), "output_tokens")
@@ -106,12 +109,19 @@ def _gemini(report: Report, event: Any) -> None:
         report.error, report.status = message, _count(_at(event, "error"), "code")
 
 
+def _gemini_retries(report: Report) -> None:
+    """If it was ended while its provider kept refusing, only its notes on standard error say so."""
+    retries = re.findall(r"^Attempt (\d) failed with status (\d{3})", report.stderr, re.M)
+    if retries and int(retries[-1][0]) >= 3 and report.status == _GEMINI_CANCELLED:
+        report.error, report.status = f"HTTP {retries[-1][1]}", int(retries[-1][1])
+
+
 def _copilot(report: Report, event: Any) -> None:
     if _at(event, "type") == "assistant.message":
         report.text, report.error = _text(_at(event, "data", "content")) or report.text, ""
-    elif _at(event, "type") == "session.error":
-        report.error = str(_at(event, "data", "message"))
+    elif _at(event, "type") in ("session.error", "model.call_failure"):
         report.status = _count(_at(event, "data"), "statusCode")
+        report.error = _text(_at(event, "data", "message")) or f"HTTP {report.status}"
     for model in _members(_at(event, "modelMetrics")):
         report.input_tokens += _count(_at(model, "usage"), "inputTokens")
         report.output_tokens += _count(_at(model, "usage"), "outputTokens")
@@ -122,6 +132,7 @@ def _opencode(report: Report, event: Any) -> None:
         case "text":
             report.text = _text(_at(event, "part", "text"))
         case "step_finish":
+            report.error = ""
             tokens = _at(event, "part", "tokens")
             report.input_tokens += _count(tokens, "input") + _count(_at(tokens, "cache"), "read", "write")
             report.output_tokens += _count(tokens, "output", "reasoning")
@@ -166,6 +177,7 @@ def _parse(text: str | bytes) -> dict[str, Any]:
 
 def _closing_object(text: str) -> dict[str, Any]:
     """The JSON object that ends `text`, on one line or indented over several."""
+    text = text.replace("\n[ERROR] {", "\n{")  # How gemini starts one on standard error.
     return _parse(text[text.rfind("\n{") + 1 :])
 
 
@@ -205,6 +217,7 @@ class Reader:
         elif self._preset == "gemini":
             _gemini(report, _closing_object(report.stdout))
             _gemini(report, _closing_object(report.stderr))
+            _gemini_retries(report)
         elif self._preset == "aider":
             _aider(report)
         else:
