@@ -6,9 +6,10 @@ import tempfile
 from pathlib import Path
 
 from kelix_action.app.job import Report
+from kelix_action.app.plan_stages import attempt_planning, claim_planning, land_planning, next_request
 from kelix_action.app.run import PlainProgress, run
 from kelix_action.app.server import Server
-from kelix_action.errors import KelixError
+from kelix_action.errors import OK, KelixError
 from kelix_action.loop.budget import why_stopped
 from kelix_action.loop.pick import Request, pick
 from kelix_action.loop.runner import Summary
@@ -21,6 +22,7 @@ from kelix_action.system.environment import check_environment
 from kelix_action.system.git import Git
 from kelix_action.system.process import drop_privileges_to, run_process
 from kelix_action.system.secrets import scrubber_for
+from kelix_action.system.session import new_run_id
 
 INSTALL_SECONDS = 1800
 
@@ -39,7 +41,7 @@ def run_in_one_job(git: Git, token: str, iterations: int, install: str, report: 
     server = Server(git, token)
     code = server.sync(report)
     snapshot = server.store.load()
-    if not candidates(snapshot.live) or (why_stopped(snapshot, on_github=True) and not snapshot.history.kept):
+    if not (_has_tasks(snapshot) or next_request(snapshot)):
         # With no seat nothing is claimed, so an idle tick need not install an agent.
         idle = pick(server.store, Request("", [], on_github=True), snapshot)
         return max(code, report.ending(Summary("", idle.snapshot, why_ended=idle.why_idle)))
@@ -49,8 +51,19 @@ def run_in_one_job(git: Git, token: str, iterations: int, install: str, report: 
         drop_privileges_to(*user)
     else:
         report.line("Warning: outside the action's image, the agent runs as this user and can get the token.")
-    summary = run(server.store, _Progress(report), max_iterations=iterations)
-    return max(report.ending(summary), server.sync(report))
+    code = OK
+    while iterations and code == OK and next_request(snapshot):
+        snapshot, claims = claim_planning(server.store, snapshot, new_run_id())
+        code = land_planning(server.store, [attempt_planning(snapshot, claim) for claim in claims], report)
+        snapshot, iterations = server.store.load(), iterations - len(claims)
+    if iterations and _has_tasks(snapshot):
+        code = max(code, report.ending(run(server.store, _Progress(report), max_iterations=iterations)))
+    return max(code, server.sync(report))
+
+
+def _has_tasks(snapshot: Snapshot) -> bool:
+    is_stopped = why_stopped(snapshot, on_github=True) and not snapshot.history.kept
+    return bool(candidates(snapshot.live)) and not is_stopped
 
 
 def _install(script: str, settings: Settings, report: Report) -> None:

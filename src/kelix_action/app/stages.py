@@ -5,8 +5,11 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from kelix_action.app.job import Report, default_branch
+from kelix_action.app.plan_stages import attempt_planning, claim_planning, is_planning, land_planning
 from kelix_action.app.results import Results
 from kelix_action.app.server import Server
 from kelix_action.errors import OK, KelixError
@@ -16,7 +19,7 @@ from kelix_action.loop.checkout import Checkout
 from kelix_action.loop.handoff import Attempt
 from kelix_action.loop.land import land
 from kelix_action.loop.messages import one_line
-from kelix_action.loop.pick import Request, pick
+from kelix_action.loop.pick import Picked, Request, pick
 from kelix_action.loop.runner import Summary
 from kelix_action.loop.seats import load_fleet, solo
 from kelix_action.loop.snapshot import Snapshot
@@ -39,7 +42,7 @@ def pick_stage(server: Server, report: Report) -> int:
     # This takes the steering, and makes up for a sync that GitHub dropped. A failed write stops no work.
     server.sync(report)
     snapshot = server.store.load()
-    picked = pick(server.store, _request(snapshot, report), snapshot)
+    picked = _pick(server.store, _request(snapshot, report), snapshot)
     claims = json.dumps([claim["id"] for claim in picked.claims])
     set_output("claims", claims)
     for claim in picked.claims:
@@ -59,11 +62,13 @@ def attempt_stage(git: Git, claim_ids: Sequence[str], results: Results, report: 
             continue
         claim = snapshot.history.claims[name]
         report.line(f"Working on {_named(snapshot, claim)}")
-        made = _attempt(snapshot, claim)
+        made = attempt_planning(snapshot, claim) if is_planning(claim) else _attempt(snapshot, claim)
         results.write_attempt(made)
         if made.outcome != "finished":
             report.line(f"The attempt ended as {made.outcome}: {made.reason}")
             report.output(made.output)
+        elif is_planning(claim):
+            report.line(f"The {claim['role']} finished after {made.seconds:.0f} s.")
         elif "kept" not in claim:
             report.line(f"The agent left a patch of {len(made.patch):,} bytes after {made.seconds:.0f} s.")
     return OK
@@ -74,7 +79,8 @@ def verify_stage(git: Git, claim_ids: Sequence[str], results: Results, report: R
     attempts = [results.attempt(name) for name in claim_ids]
     with Session(git) as session:
         checkout = Checkout(git, session.folder / "checks")
-        verdicts = verify(snapshot, attempts, checkout, lambda claim: session.transcript(claim, "checks"))
+        patches = [made for made in attempts if not is_planning(snapshot.history.starts[made.claim])]
+        verdicts = verify(snapshot, patches, checkout, lambda claim: session.transcript(claim, "checks"))
     # Only now that the repository's code has ended, so that nothing it wrote there is sealed.
     verdict_of = {verdict.claim: verdict for verdict in verdicts}
     seals = " ".join(results.write_verdict(made, verdict_of.get(made.claim)) for made in attempts)
@@ -83,6 +89,8 @@ def verify_stage(git: Git, claim_ids: Sequence[str], results: Results, report: R
         claim, verdict = snapshot.history.claims.get(made.claim), verdict_of.get(made.claim)
         if claim is None:
             report.line(f"Nothing was checked: {_why_closed(snapshot, made.claim)}.")
+        elif is_planning(claim):
+            report.line(f"The {claim['role']} wrote no code, so there is nothing to run.")
         elif verdict is None:
             report.line(f"{_subject(claim)} has no patch to check: {made.reason}")
         else:
@@ -99,8 +107,15 @@ def land_stage(
     handed = [results.sealed(name, seals) for name in claim_ids]
     attempts = [made for made, _ in handed]
     server.take_steering(report)
+    starts = server.store.load().history.starts
+    drafts = [made for made in attempts if is_planning(starts.get(made.claim, {}))]
+    code = land_planning(server.store, drafts, report) if drafts else OK
+    attempts = [made for made in attempts if made not in drafts]
     snapshot, receipts = land(
-        server.store, claim_ids, attempts, [verdict for _, verdict in handed if verdict]
+        server.store,
+        [made.claim for made in attempts],
+        attempts,
+        [verdict for _, verdict in handed if verdict],
     )
     receipt_of = {receipt["start"]: receipt for receipt in receipts}
     summary = Summary("", snapshot, receipts)
@@ -112,7 +127,18 @@ def land_stage(
         summary.calls += "kept" not in snapshot.history.starts[made.claim]
         if made.outcome == "unavailable" or receipt.get("halts"):
             summary.error = KelixError(receipt.get("reason", "the agent could not be started"))
-    return max(report.ending(summary), server.sync(report))
+    return max(code, report.ending(summary), server.sync(report))
+
+
+def _pick(store: Store, request: Request, snapshot: Snapshot) -> Picked:
+    """Planning is a run's one agent call, unless a fleet has more seats. It needs no verify command."""
+    snapshot, planning = claim_planning(store, snapshot, request.run)
+    if not planning:
+        return pick(store, request, snapshot)
+    with suppress(KelixError):
+        picked = pick(store, replace(request, seats=request.seats[1:]), snapshot)
+        return Picked(picked.snapshot, planning + picked.claims)
+    return Picked(snapshot, planning)
 
 
 def _workflow_run() -> str:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kelix_action.plan import paths
 from kelix_action.plan.coverage import Coverage, coverage
-from kelix_action.plan.lint import require_readable
-from kelix_action.plan.model import DONE, OWNER, Plan, Task
+from kelix_action.plan.lint import not_turned_off, require_readable
+from kelix_action.plan.lint_tasks import task_problems
+from kelix_action.plan.model import BLOCKED, DONE, ERROR, OWNER, PROPOSED, READY, Plan, Task
+from kelix_action.plan.rules import finding
+from kelix_action.plan.selection import candidates
 from kelix_action.plan.state import State, compute_state
 from kelix_action.plan.waves import Waves, waves
 from kelix_action.system.features import Features
@@ -19,6 +22,8 @@ if TYPE_CHECKING:
     from kelix_action.loop.snapshot import Snapshot
 
 _CLAIM_KEYS = ("task", "role", "seat", "run", "at", "expires")
+# Linting every task would take longer than all the rest on a large plan.
+_TASKS_LINTED = 200
 
 
 @dataclass(slots=True)
@@ -39,9 +44,55 @@ class Status:
         return [{key: claim.get(key) for key in _CLAIM_KEYS} for claim in claims if "task" in claim]
 
     @property
+    def held(self) -> list[dict[str, Any]]:
+        """Work that `approve` can land."""
+        by_id, receipts = self.plan.backlog.by_id, self.snapshot.history.held if self.snapshot else {}
+        return [
+            {key: receipt.get(key, "") for key in ("task", "commit", "reason")}
+            for name, receipt in receipts.items()
+            if name in by_id and by_id[name].status == BLOCKED
+        ]
+
+    def following(self) -> tuple[Task | None, str]:
+        """The task that a run would start with, or why it would start none."""
+        if self.stopped:
+            return None, self.stopped
+        plan, claimed = self.plan, {claim["task"] for claim in self.claims}
+        waiting = [task for task in candidates(plan) if task.id not in claimed]
+        ready = [task for task in plan.tasks if task.status == READY]
+        faulty = _failing_lint(plan, [*waiting[:_TASKS_LINTED], *ready[:_TASKS_LINTED]]) if waiting else set()
+        if culprit := next((task for task in ready if task.id in faulty), None):
+            return None, f"{culprit.id} is ready, but does not pass `kelix lint`"
+        waiting = [task for task in waiting if task.id not in faulty]
+        task = next((task for task in waiting if not self.features.why_waiting(task)), None)
+        if task and not (plan.settings.verify.commands or task.verify):
+            return None, f"{task.id} would be next, but {plan.config.path} has no `[verify] commands`"
+        if task or waiting:
+            return task, "" if task else self.features.why_waiting(waiting[0])
+        return None, f"waiting for {', '.join(sorted(claimed))}" if claimed else self._why_none_can_start(
+            ready
+        )
+
+    def _why_none_can_start(self, ready: list[Task]) -> str:
+        plan, wave = self.plan, self.waves.number
+        if not wave:
+            return "every task is finished" if plan.tasks else f"{plan.backlog.path} has no tasks"
+        if ready:
+            task = min(ready, key=lambda task: wave[task.id])
+            states = {
+                name: dep.status if (dep := plan.backlog.by_id.get(name)) else "missing" for name in task.deps
+            }
+            name = next(name for name, state in states.items() if state != DONE)
+            return f"{task.id} is ready, but waits for {name}, which is {states[name]}"
+        free = (task for task in plan.tasks if task.status == PROPOSED and not wave[task.id])
+        first = next(free, None)
+        return (
+            f"no task is ready; start with `kelix promote {first.id}`" if first else "see the blockers below"
+        )
+
+    @property
     def stages(self) -> dict[str, str]:
-        """Each feature's stage, by its folder."""
-        return {item.folder or ".": item.stage(tasks) for item, tasks in self.features.all(self.plan).items()}
+        return self.features.stages(self.plan)
 
     def evidence(self, task: Task) -> str | None:
         if self.snapshot:
@@ -49,6 +100,7 @@ class Status:
         return OWNER if task.status == DONE else None
 
     def as_json(self) -> dict[str, Any]:
+        task, why_idle = self.following()
         return {
             "milestone": self.state.milestone,
             "phase": self.state.phase,
@@ -56,6 +108,10 @@ class Status:
             "total": self.state.total,
             "blockers": self.state.blockers,
             "claims": self.claims,
+            "held": self.held,
+            "next": task.id if task else None,
+            "why_idle": why_idle,
+            "spend": asdict(self.snapshot.history.spend()) if self.snapshot else None,
             "features": [{"folder": folder, "stage": stage} for folder, stage in self.stages.items()],
             "tasks": [
                 {
@@ -79,6 +135,15 @@ class Status:
         }
 
 
+def _failing_lint(plan: Plan, tasks: list[Task]) -> set[str | None]:
+    found = [
+        finding(rule, plan.backlog.path, task.line, message, fix, name)
+        for name, task in {task.id: task for task in tasks}.items()
+        for rule, message, fix in task_problems(task)
+    ]
+    return {item.task for item in not_turned_off(plan, found) if item.severity == ERROR} if found else set()
+
+
 def load_status(root: Path) -> Status:
     files = DiskFiles(root)
     snapshot = _load_snapshot(files) if (root / ".git").exists() else None
@@ -89,9 +154,8 @@ def load_status(root: Path) -> Status:
     else:
         plan, stopped = load_plan(files), "" if files.size(paths.STOP) is None else paths.STOP_REASON
     require_readable(plan)
-    return Status(
-        plan, compute_state(plan), coverage(plan), waves(plan.tasks), snapshot, stopped, Features(files)
-    )
+    features = snapshot.features() if snapshot else Features(files)
+    return Status(plan, compute_state(plan), coverage(plan), waves(plan.tasks), snapshot, stopped, features)
 
 
 def _load_snapshot(files: DiskFiles) -> Snapshot | None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from kelix_action.app.plan_pulls import deliver_drafts
 from kelix_action.app.sync_steering import Heard, listen, take_steering
 from kelix_action.errors import MISUSE, KelixError
 from kelix_action.github import changes, markdown, markers
@@ -46,6 +47,10 @@ def sync(store: Store, client: Client, *, dry_run: bool = False, progress: Progr
     crossed: list[Signal] = []
     for _ in range(ROUNDS):
         heard = listen(store, client, dry_run=dry_run, crossed=crossed)
+        has_delivered, undelivered = deliver_drafts(store, client, heard.snapshot, progress, dry_run=dry_run)
+        if has_delivered:
+            again = listen(store, client)
+            heard = replace(again, taken=heard.taken + again.taken)
         result.steering += heard.taken
         for item in heard.taken:
             progress(f"{item['by']} on #{item['issue']}: {item['did']}{' (refused)' * ('refused' in item)}")
@@ -63,6 +68,7 @@ def sync(store: Store, client: Client, *, dry_run: bool = False, progress: Progr
         except KeyboardInterrupt:
             _remember(store, heard, run)
             raise
+        result.problems += undelivered
         is_outdated = _remember(store, heard, run)
         result.pull_url = mirror.pull.url if mirror.pull and mirror.pull.is_open else ""
         crossed = run.writer.crossed
@@ -88,7 +94,7 @@ class _Round:
     def apply(self, wanted: list[Change]) -> None:
         result, mirror, limits = self.result, self.writer.mirror, self.writer.client.limits
         work = [change for change in wanted if not isinstance(change, changes.WriteDashboard)]
-        is_low = False
+        is_low = mirror.survey.is_cut_short
         for count, change in enumerate(work, 1):
             is_low = is_low or limits.low
             # The pull request and the dashboard are what the reserve is kept for.

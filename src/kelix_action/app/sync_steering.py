@@ -22,6 +22,7 @@ from kelix_action.github.survey import Survey, Surveyor
 from kelix_action.loop.store import Snapshot, Store
 from kelix_action.plan.ledger import Entry
 from kelix_action.plan.lint import require_readable
+from kelix_action.plan.plan_requests import ENDED
 
 # By verb. Commands that need more than `github/` may import, such as the planner's, are added here.
 HANDLERS: dict[str, Handler] = {**handlers.HANDLERS, **plan_steering.HANDLERS}
@@ -65,13 +66,18 @@ def listen(store: Store, client: Client, *, dry_run: bool = False, crossed: Sequ
         *_placed(comments.commands, survey, listener),
         *hear_pull(client, people, snapshot, pull),
     ]
+    closed_drafts = set()
     for draft in own_requests(snapshot):
-        signals += hear_reviews(client, people, snapshot, draft.pull) if draft.pull else ()
+        if draft.pull and client.get(f"pulls/{draft.pull}")["state"] == "open":
+            signals += hear_reviews(client, people, snapshot, draft.pull)
+        elif draft.pull:
+            closed_drafts.add(draft.request)
     decided: list[Entry] = []
 
     def decide(now: Snapshot) -> list[Entry]:
         require_readable(now.live)
-        decided[:] = steering.decide(now, signals, HANDLERS, repository["id"])
+        ended = [item.update(state=ENDED) for item in own_requests(now) if item.request in closed_drafts]
+        decided[:] = ended + steering.decide(now.extended(ended), signals, HANDLERS, repository["id"])
         return list(decided)
 
     after = store.preview(snapshot, decide(snapshot)) if dry_run else store.update(decide, snapshot)

@@ -54,8 +54,12 @@ class Listener:
         self._has_waited = False
 
     def hear(self, survey: Survey, statuses: Mapping[str, str]) -> Iterator[Signal]:
+        """A bulk edit may cost more than the quota. The next sync then goes on from what was heard."""
         for task, issue in survey.issues.items():
-            yield from self._changes(survey, task, issue, controls_for(statuses.get(task, DROPPED)))
+            yield from (found := self._changes(survey, task, issue, controls_for(statuses.get(task, DROPPED))))
+            if found and self.client.limits.low:
+                survey.is_cut_short = True
+                return
         for issue in survey.ordinary():
             if issue.has(READY_LABEL):
                 for signal in self._signals(issue, "", {READY_LABEL}):

@@ -19,7 +19,7 @@ from kelix_action.plan.model import ERROR, READY, Plan, Task
 from kelix_action.plan.replay import brief, terms
 from kelix_action.plan.selection import candidates
 from kelix_action.plan.settings import Settings
-from kelix_action.system.features import DESIGNER, Features, design_of
+from kelix_action.system.features import DESIGNER, design_of
 from kelix_action.system.presets import PRESETS
 
 RUNS_PER_CANDIDATE = 4  # green, old tests, base, evidence
@@ -89,7 +89,7 @@ def why_idle(snapshot: Snapshot, request: Request) -> str:
     if not unfinished:
         return "every task is finished" if snapshot.live.tasks else "the backlog has no tasks"
     if runnable := candidates(snapshot.live):
-        if unplanned := next(filter(None, map(Features(snapshot.files).why_waiting, runnable)), ""):
+        if unplanned := next(filter(None, map(snapshot.features().why_waiting, runnable)), ""):
             return unplanned
         if request.max_calls == 0:
             return "the run's limit of iterations is reached"
@@ -120,7 +120,7 @@ def _claims(snapshot: Snapshot, request: Request) -> list[Entry]:
 
 def _choose(snapshot: Snapshot, request: Request) -> Iterator[Task]:
     """Every candidate has its dependencies done, so all come from the earliest incomplete wave."""
-    plan, history, features = snapshot.live, snapshot.history, Features(snapshot.files)
+    plan, history, features = snapshot.live, snapshot.history, snapshot.features()
     claimed = {claim.get("task") for claim in history.claims.values()}
     busy = [task for task in plan.tasks if task.id in claimed] if claimed else []
     waiting = [task for task in candidates(plan) if task.id not in claimed and request.only in ("", task.id)]

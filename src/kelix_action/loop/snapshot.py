@@ -10,7 +10,9 @@ from kelix_action.plan import ledger, paths
 from kelix_action.plan.history import History
 from kelix_action.plan.ledger import Entry
 from kelix_action.plan.model import DONE, Plan, Task
+from kelix_action.plan.plan_requests import features_in_review
 from kelix_action.plan.replay import EDITS, brief, replay
+from kelix_action.system.features import Features
 from kelix_action.system.files import Files
 from kelix_action.system.git import Git
 
@@ -110,6 +112,9 @@ class Snapshot:
                 if (name := messages.trailer(message, messages.ENTRY)) in found:
                     found[name] = commit
         return found
+
+    def features(self) -> Features:
+        return Features(self.files, features_in_review(self.history.entries))
 
     def log(self, tips: list[str], without: list[str]) -> list[tuple[str, list[str], str]]:
         """Commits with their parents and messages, oldest first."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -45,6 +45,12 @@ class Delivery:
     files: dict[str, str] = field(default_factory=dict)  # those that it changed
     before: dict[str, str] = field(default_factory=dict)  # as they were shown to it
     strays: list[str] = field(default_factory=list)  # what it changed and should not have
+
+    def scrubbed(self, scrub: Callable[[str], str]) -> Delivery:
+        files, before = (
+            {path: scrub(text) for path, text in side.items()} for side in (self.files, self.before)
+        )
+        return Delivery(scrub(self.text), files, before, [scrub(path) for path in self.strays])
 
     def to_bytes(self) -> bytes:
         return json.dumps(asdict(self)).encode()
@@ -114,7 +120,6 @@ class Desk:
 
     def collect(self, text: str) -> Delivery:
         git, assignment, plan = self._scratch.git, self._assignment, self._snapshot.owner
-        scrub = scrubber_for(plan.settings).scrub
         # Many repositories have git ignore the plan's folder.
         on_disk = DiskFiles(self.path).under(paths.PHASES)
         wanted = [path for path in (*assignment.takes, *on_disk) if matches(path, assignment.takes)]
@@ -123,10 +128,10 @@ class Desk:
             path = change.path
             if matches(path, assignment.takes):
                 if change.new and change.new.mode != objects.SYMLINK:
-                    delivery.files[path] = scrub(self._text(path, change.new))
-                    delivery.before[path] = scrub(self._text(path, change.old))
+                    delivery.files[path] = self._text(path, change.new)
+                    delivery.before[path] = self._text(path, change.old)
             elif path == plan.config.path or not matches(path, (paths.PLAN_DIR, *assignment.discards)):
-                delivery.strays.append(scrub(path.encode(errors="replace").decode()))
+                delivery.strays.append(path.encode(errors="replace").decode())
         output = assignment.output
         if (
             self.output
@@ -135,7 +140,7 @@ class Desk:
             and self.output.stat().st_mtime
         ):
             delivery.files[output] = self._text(output, objects.blob_at(git, self._start, output))
-        return delivery
+        return delivery.scrubbed(scrubber_for(plan.settings).scrub)
 
     def _text(self, path: str, blob: objects.Blob | None) -> str:
         if blob and (self._scratch.git.size(blob.id) or 0) > MAX_FILE_BYTES:

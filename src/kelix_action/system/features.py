@@ -132,10 +132,13 @@ class Feature:
 
 
 class Features:
-    """The features of one version of the repository, each read at most once."""
+    """The features of one version of the repository, each read at most once.
 
-    def __init__(self, files: Files) -> None:
-        self._files = files
+    `in_review` are the folders whose new plan was asked for on GitHub, and has not arrived in `files`.
+    """
+
+    def __init__(self, files: Files, in_review: Container[str] = ()) -> None:
+        self._files, self._in_review = files, in_review
         self._known: dict[str, Feature] = {}
 
     def at(self, folder: str) -> Feature:
@@ -162,11 +165,20 @@ class Features:
             or not all(task.finished for task in own)
         }
 
+    def stages(self, plan: Plan) -> dict[str, str]:
+        """By folder."""
+        return {
+            feature.folder or ".": REPLANNING if feature.folder in self._in_review else feature.stage(tasks)
+            for feature, tasks in self.all(plan).items()
+        }
+
     def why_waiting(self, task: Task) -> str:
         """Why a task may not run because of its feature's planning, or ""."""
         feature = self.of(task)
         if feature is None:
             return ""
+        if feature.folder in self._in_review:
+            return f"{task.id} waits for the new plan of {feature.name} to be merged or closed"
         execution, name = feature.path(paths.PLANNING, EXECUTION), posixpath.basename(task.sub_plan)
         if feature.request:
             cause = f"{feature.path(paths.CHANGES)} requests changes"
