@@ -94,12 +94,12 @@ class Report:
             self.failure(summary.error)
         return exit_code(summary)
 
-    def failure(self, error: KelixError) -> None:
+    def failure(self, error: KelixError, level: str = "error") -> None:
         if os.environ.get("GITHUB_ACTIONS") == "true":
-            print(workflow_command("error", str(error), title="Kelix"), flush=True)
+            print(workflow_command(level, str(error), title="Kelix"), flush=True)
         else:
             warn(f"kelix: {error}")
-        self.blocks.append(f"**Error:** {markdown.block(str(error))}")
+        self.blocks.append(f"**{level.capitalize()}:** {markdown.block(str(error))}")
 
 
 def run_job(title: str, work: Callable[[Report], int]) -> int:

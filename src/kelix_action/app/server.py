@@ -7,7 +7,7 @@ from kelix_action.app.sync import sync, take_steering
 from kelix_action.errors import OK, KelixError
 from kelix_action.github.address import origin_url, token_from_environment
 from kelix_action.github.annotations import set_output
-from kelix_action.github.client import Client
+from kelix_action.github.client import Client, QuotaSpent
 from kelix_action.loop.store import Remote, Store
 from kelix_action.plan.spelling import counted
 from kelix_action.system.git import Git
@@ -40,8 +40,11 @@ class Server:
             )
         if synced.changes:
             report.details("Changes on GitHub", [change.summary for change in synced.changes])
-        for problem in {str(problem): problem for problem in synced.problems}.values():
-            report.failure(problem)
+        problems = {str(problem): problem for problem in synced.problems}.values()
+        # A spent quota needs nothing from a person: the next sync carries on.
+        failures = [problem for problem in problems if not isinstance(problem, QuotaSpent)]
+        for problem in problems:
+            report.failure(problem, "error" if problem in failures else "warning")
         if synced.left:
             report.line(f"Left for the next sync: {counted(len(synced.left), 'change')}.")
         else:
@@ -50,4 +53,4 @@ class Server:
             report.line(f"The pull request is {synced.pull_url}")
         set_output("changes", len(synced.changes))
         set_output("pull-request", synced.pull_url)
-        return max((problem.exit_code for problem in synced.problems), default=OK)
+        return max((problem.exit_code for problem in failures), default=OK)
