@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from kelix_action.plan.derived import derived_files
@@ -143,3 +145,9 @@ def test_lint_notices_derived_files_that_are_out_of_date(project):
         repo.plan("--feature", "shop")
         assert repo.findings() == []
     assert repo.roles() == []
+
+
+@pytest.mark.parametrize("page", ["docs/planning.md", "src/kelix_action/templates/prompts/plan_feature.j2"])
+def test_the_examples_that_people_and_agents_are_shown_are_valid(page):
+    text = (Path(__file__).parents[2] / page).read_text()
+    assert findings(text.partition("```yaml\n")[2].partition("```")[0]) == []

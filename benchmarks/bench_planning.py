@@ -1,0 +1,39 @@
+"""Turning a valid plan.yaml into its files and tasks, through the command line. No agent is called."""
+
+from benchmarks.harness import KELIX, measure
+from tests.support.planning import FEATURE, PLAN_YAML, PLANNING, Planning, plan_yaml
+from tests.support.project import Project
+
+PLAN = [KELIX, "plan", "--feature", FEATURE]
+GROUP_SIZE = 10
+
+
+def _plan(count, first=0):
+    """Serial and parallel groups in turn."""
+    names = [f"part{number}" for number in range(first, first + count)]
+    groups = [names[start : start + GROUP_SIZE] for start in range(0, count, GROUP_SIZE)]
+    return plan_yaml(*(tuple(group) if number % 2 else group for number, group in enumerate(groups)))
+
+
+def _materialise(folder, count):
+    """The fastest of three, each in a new repository."""
+    runs = []
+    for number in range(3):
+        repo = Planning.of(Project.create(folder / f"{count}-{number}" / "project"), [])
+        runs.append(measure(PLAN, repo.write({PLAN_YAML: _plan(count)}).root))
+        if len(repo.tasks()) != count or not (repo.root / PLANNING / f"tasks_{count}.md").exists():
+            raise SystemExit(f"{count} sub-plans were not materialised:\n{runs[-1].output}")
+    return repo, min(runs, key=lambda measured: measured.seconds)
+
+
+def run(report, folder):
+    seconds = {}
+    for count in (10, 200, 2000):
+        repo, measured = _materialise(folder, count)
+        seconds[count] = measured.seconds
+        report.command(f"materialise {count:,} sub-plans", measured)
+        report.command(f"lint {count:,} sub-plans", measure([KELIX, "lint"], repo.root, repeat=3))
+        repo.write({PLAN_YAML: _plan(count, first=count // 2)})
+        report.command(f"replace half of {count:,} sub-plans", measure(PLAN, repo.root))
+    report.target("seconds to materialise 200 sub-plans", seconds[200], at_most=1)
+    report.target("time for ten times as many, as a multiple", seconds[2000] / seconds[200], at_most=10)
