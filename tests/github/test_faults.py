@@ -212,7 +212,7 @@ def test_labels_added_while_a_sync_writes_are_not_lost(github, project, moment):
     repo.assert_settled()
 
 
-@pytest.mark.parametrize("quota", [25, 60])
+@pytest.mark.parametrize("quota", [25, pytest.param(60, marks=pytest.mark.slow)])
 def test_a_spent_quota_stops_cleanly_with_ready_tasks_first(github, project, quota):
     tasks = [task(f"T{number}", status="ready" if number > 56 else "proposed") for number in range(1, 61)]
     repo = Mirrored.to(github, project, tasks, origin=False)
@@ -228,6 +228,23 @@ def test_a_spent_quota_stops_cleanly_with_ready_tasks_first(github, project, quo
     repo.sync()
     repo.assert_settled()
     assert len(github.issues) == 61
+
+
+@pytest.mark.slow
+def test_more_steering_than_one_quota_can_read_is_all_taken_in_the_end(github, project):
+    repo = Mirrored.to(
+        github, project, [task(f"T{number}", status="proposed") for number in range(60)], origin=False
+    )
+    repo.sync()
+    for number in range(1, 61):
+        github.label(number, READY)
+    for promoted in (range(40, 60), [60]):
+        github.set_quota(60)
+        repo.sync(code=1)
+        assert sum(item.status == "ready" for item in repo.live().values()) in promoted
+    github.recover()
+    repo.sync()
+    repo.assert_settled()
 
 
 def test_a_lasting_secondary_limit_keeps_what_was_done(github, project):

@@ -10,6 +10,7 @@ from kelix_action.github.address import token_from_environment
 from kelix_action.github.changes import Change
 from kelix_action.github.client import Client
 from kelix_action.loop.store import Store
+from kelix_action.plan.spelling import counted
 from kelix_action.system.files import find_root
 from kelix_action.system.git import open_repository
 from kelix_action.system.terminal import say, warn
@@ -36,23 +37,28 @@ def execute(args: argparse.Namespace) -> int:
         return _preview(result.changes)
     for problem in dict.fromkeys(map(str, result.problems)):
         warn(f"kelix: {problem}")
-    if result.left:
-        say(f"Made {_count(result.changes)}, with {len(result.left):,} left for the next sync:")
+    if result.left or result.problems:
+        made = counted(len(result.changes), "change")
+        say(
+            f"Made {made}, with {len(result.left):,} left for the next sync:"
+            if result.left
+            else f"Made {made}."
+        )
         for change in result.left[:LEFT_SHOWN]:
             say(f"  {change.summary}")
         if len(result.left) > LEFT_SHOWN:
             say(f"  and {len(result.left) - LEFT_SHOWN:,} more")
         return max([FAILED, *(problem.exit_code for problem in result.problems)])
-    say(f"{client.repository} agrees with the plan: {_count(result.changes)}.")
+    say(f"{client.repository} agrees with the plan, after {counted(len(result.changes), 'change')}.")
     if result.pull_url:
         say(f"The pull request is {result.pull_url}")
     return OK
 
 
 def _preview(changes: Sequence[Change]) -> int:
-    say("\n".join([*(change.summary for change in changes), f"Dry run: {_count(changes)} to make."]))
+    say(
+        "\n".join(
+            [*(change.summary for change in changes), f"Dry run: {counted(len(changes), 'change')} to make."]
+        )
+    )
     return OK
-
-
-def _count(changes: Sequence[Change]) -> str:
-    return f"{len(changes) or 'no'} change{'s' * (len(changes) != 1)}"

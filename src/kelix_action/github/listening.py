@@ -56,7 +56,9 @@ class Listener:
     def hear(self, survey: Survey, statuses: Mapping[str, str]) -> Iterator[Signal]:
         """A bulk edit may cost more than the quota. The next sync then goes on from what was heard."""
         for task, issue in survey.issues.items():
-            yield from (found := self._changes(survey, task, issue, controls_for(statuses.get(task, DROPPED))))
+            yield from (
+                found := self._changes(survey, task, issue, controls_for(statuses.get(task, DROPPED)))
+            )
             if found and self.client.limits.low:
                 survey.is_cut_short = True
                 return

@@ -54,6 +54,10 @@ def decide(
     return made
 
 
+def describe(record: Entry) -> str:
+    return f"{record['by']} on #{record['issue']}: {record['did']}{' (refused)' * ('refused' in record)}"
+
+
 def _batches(heard: list[Signal]) -> Iterator[list[Signal]]:
     """Different tasks' labels and states do not depend on each other, so a bulk edit is linted once."""
     batch: dict[str, Signal] = {}

@@ -29,6 +29,7 @@ class Survey:
         self.adopted: set[str] = set()  # tasks whose issue a person wrote
         self.dashboard: Issue | None = None
         self.duplicates: list[tuple[Issue, markers.Block]] = []
+        self.is_cut_short = False  # some steering is unread, so no issue may be written
 
     @property
     def numbers(self) -> dict[str, int]:

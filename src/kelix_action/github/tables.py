@@ -9,6 +9,7 @@ from kelix_action.github import markdown
 from kelix_action.plan.coverage import COVERED, Coverage
 from kelix_action.plan.history import Spend
 from kelix_action.plan.model import Plan, Task
+from kelix_action.plan.spelling import counted
 
 REQUIREMENTS_CHARS = 20_000
 TASKS_NAMED = 8
@@ -59,7 +60,7 @@ def requirements_table(plan: Plan, covered: Coverage, numbers: Mapping[str, int]
 
 
 def spend_text(spend: Spend) -> str:
-    parts = [f"{spend.calls:,} agent call{'s' * (spend.calls != 1)}"]
+    parts = [counted(spend.calls, "agent call")]
     if spend.input_tokens or spend.output_tokens:
         parts.append(f"{spend.input_tokens:,} tokens in, {spend.output_tokens:,} out")
     return ", ".join(parts + [f"${spend.cost:,.2f}"] * bool(spend.cost))

@@ -1,0 +1,52 @@
+"""The ledger entry with which a sync remembers what it learned. `memory.py` reads it back."""
+
+from __future__ import annotations
+
+from kelix_action.github import markers
+from kelix_action.github.apply import Writer
+from kelix_action.github.comments import Comments
+from kelix_action.github.memory import MIRROR
+from kelix_action.github.model import CLOSED_STATUSES, Issue, controls_for
+from kelix_action.plan.ledger import Entry, entry
+
+
+def mirror_entry(writer: Writer, comments: Comments, has_labels: bool) -> Entry | None:
+    """Only what is new, and None if nothing is."""
+    survey, memory = writer.survey, writer.survey.memory
+    issues = {task: issue for task, issue in survey.issues.items() if issue.number not in survey.gone}
+    adopted = [
+        issue
+        for task, issue in issues.items()
+        if task in survey.adopted and issue.controls == controls_for(writer.mirror.statuses[task])
+    ]
+    closed = {issue.number for task, issue in issues.items() if _is_closed_by_us(task, issue)}
+    dashboard = survey.dashboard and survey.dashboard.number
+    news = {
+        "issues": {
+            task: issue.number
+            for task, issue in issues.items()
+            if memory.numbers.get(task) != issue.number or (issue.is_open and issue.number in memory.closed)
+        },
+        "adopted": {
+            str(issue.number): sorted(issue.controls)
+            for issue in adopted
+            if memory.controls.get(issue.number) != issue.controls
+        },
+        "closed": sorted(closed - memory.closed),
+        "gone": sorted(survey.gone - memory.gone),
+        "dashboard": dashboard != memory.dashboard and dashboard,
+        "authors": sorted(writer.people.authors - memory.authors),
+        "labels": has_labels and not memory.has_labels,
+        "posted": writer.posted,
+    }
+    # People's chatter is no reason to push, until it costs a second page.
+    is_reading_too_much = comments.pages > 1 and comments.newest > memory.comments_read
+    if not any(news.values()) and not is_reading_too_much:
+        return None
+    facts = {name: value for name, value in {**news, "comments": comments.newest}.items() if value}
+    return entry(MIRROR, repository=memory.repository, **facts)
+
+
+def _is_closed_by_us(task: str, issue: Issue) -> bool:
+    block = None if issue.is_open else markers.find(issue.body, markers.TASK, task)
+    return block is not None and block.status in CLOSED_STATUSES
