@@ -231,6 +231,11 @@ def test_order_becomes_dependencies(project, text, wanted):
     assert {key: deps for key, (_, deps) in shape(tasks).items()} == wanted
 
 
+def test_tests_that_are_meant_to_fail_are_pointed_out(project):
+    text = "### Tests for User Story 1\n- [ ] T1 tests/a.py\n### Implementation\n- [ ] T2 src/a.py\n"
+    assert "their code's task: T1 " in imported(project, {SPEC_KIT: text})[1]
+
+
 def test_wide_parallel_steps_keep_their_order_without_quadratic_links(project):
     steps = (f"## Phase {n}\n" + "".join(f"- [ ] T{n}{i:03} [P] a.py\n" for i in range(200)) for n in (1, 2))
     tasks, _ = imported(project, {SPEC_KIT: "".join(steps)})

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import shlex
-import shutil
-import textwrap
 
 from kelix_action.app import init
 from kelix_action.errors import KelixError
@@ -40,12 +38,3 @@ def say_steps(*steps: tuple[str, str]) -> None:
     say("\nNext:")
     for command, purpose in steps:
         say(f"  {command:<{width}}  {purpose}")
-
-
-def say_wrapped(text: str, lead: str = "") -> None:
-    """`lead` starts the first line, and the others are indented as far."""
-    width = min(shutil.get_terminal_size().columns, 110)
-    unbroken = textwrap.TextWrapper(
-        width, lead, " " * len(lead), break_long_words=False, break_on_hyphens=False
-    )
-    say(unbroken.fill(text))

@@ -5,7 +5,8 @@ from collections import Counter
 from pathlib import Path
 
 from kelix_action.app import importing, init
-from kelix_action.cli.guidance import describe_seed, say_steps, say_wrapped
+from kelix_action.cli.guidance import describe_seed, say_steps
+from kelix_action.cli.screen import Screen
 from kelix_action.errors import OK
 from kelix_action.plan.model import PROPOSED
 from kelix_action.plan.spelling import counted
@@ -61,13 +62,13 @@ def report(prepared: importing.Import, shown: int | None = _CASES_SHOWN) -> None
             if n
         ]
         known = f"; {counted(merged.known, 'task')} had been imported before" * bool(merged.known)
-        say_wrapped(f"{'added ' + ', '.join(parts) if parts else 'nothing new'}{known}", "  ")
+        Screen().paragraph(f"{'added ' + ', '.join(parts) if parts else 'nothing new'}{known}", "  ")
         for what, cases in feature.remarks.items():
-            say_wrapped(f"{what}: {_listed(list(dict.fromkeys(cases)), shown)}", "  - ")
+            Screen().paragraph(f"{what}: {_listed(list(dict.fromkeys(cases)), shown)}", "  - ")
     if failing := prepared.failing_lint():
         count = counted(len(failing), "task")
         say()
-        say_wrapped(
+        Screen().paragraph(
             f"Before they can be promoted, {count} must be made more precise: {_listed(failing, shown)}"
         )
 

@@ -6,7 +6,8 @@ from kelix_action.app import importing, init
 from kelix_action.app.action_address import action_address
 from kelix_action.app.workflows import LOOP, github_files, secret_names
 from kelix_action.cli import import_
-from kelix_action.cli.guidance import describe_seed, say_steps, say_wrapped
+from kelix_action.cli.guidance import describe_seed, say_steps
+from kelix_action.cli.screen import Screen
 from kelix_action.errors import OK
 from kelix_action.github.pulls import SETTING
 from kelix_action.plan.settings import ADAPTERS, Settings
@@ -67,4 +68,4 @@ def _say_github_steps(settings: Settings) -> None:
     ]
     say("\nFor GitHub:")
     for number, step in enumerate(steps, 1):
-        say_wrapped(step, f"  {number}. ")
+        Screen().paragraph(step, f"  {number}. ")

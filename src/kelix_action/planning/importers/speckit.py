@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from kelix_action.plan.markdown import MARKER, indent_of
-from kelix_action.plan.model import DROPPED
+from kelix_action.plan.model import DROPPED, PROPOSED
 from kelix_action.planning.importers.outline import HEADING, TICKS, Document, Head, Outline, after_id, opening
 from kelix_action.planning.importers.source import SPEC_KIT, Feature, Item, Need
 
@@ -26,6 +26,9 @@ _DEPENDS = re.compile(
 _NEED = r"(?:N?FR|SC|REQ)-(?:[A-Z]{1,6}-?)?\d++[a-z]?"
 _DEFINITION = re.compile(rf"\s*+(?:{MARKER}|#++|\|)?[\s*`]*+({_NEED})(?![\w-])")
 _CITATION = re.compile(rf"({_NEED})(?:{_TO}({_NEED}))?")
+_TEST_FIRST = re.compile(
+    r"(?i)\A(?:.{0,20}tests for (?:user story|US)|tests first)|must fail (?:before|first|initially)|failing tests?"
+)
 _STORY = re.compile(
     r"(?:(?i:user story)|US|用户故事|使用者故事|ユーザーストーリー|(?i:hist[oó]ria de usu[aá]rio))[ -]?(\d++)"
 )
@@ -79,6 +82,12 @@ def read(document: Document, heads: dict[int, Head], name: str, spec: Document |
         elif mark and mark not in (*TICKS, " ", "P"):
             feature.remark("tasks with an unknown mark arrive as proposed", f"{item.key} [{mark}]")
         text = f"{item.title}\n{item.text}"
+        if item.status == PROPOSED and _TEST_FIRST.search(
+            f"{node.headings[-1].text if node.headings else ''}\n{text}"
+        ):
+            feature.remark(
+                "a test that fails at first cannot land alone, so join these to their code's task", item.key
+            )
         for clause in _DEPENDS.findall(text):
             for key in task_order.expand(_SPAN.findall(clause)):
                 feature.link(item, key, by_key.get(key))

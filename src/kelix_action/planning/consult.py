@@ -1,0 +1,50 @@
+"""Asking the agent about the loop itself, in a scratch clone."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from kelix_action.errors import WorkFailed
+from kelix_action.loop.calls import call_agent
+from kelix_action.loop.store import Store
+from kelix_action.system.process import hand_over
+from kelix_action.system.scratch import Scratch
+from kelix_action.system.session import Session
+
+MAX_ANSWER_CHARS = 50_000
+
+
+@dataclass(slots=True)
+class Consultation:
+    store: Store
+    session: Session
+    scratch: Scratch
+
+    @classmethod
+    def at(cls, store: Store, session: Session, commit: str) -> Consultation:
+        scratch = Scratch(store.git, session.folder / "desk")
+        scratch.check_out(commit)
+        return cls(store, session, scratch)
+
+    def ask(self, role: str, prompt: str, output: str) -> str:
+        """What the agent wrote to `output`, or else its last message. Secrets are not removed yet."""
+        root, file = self.scratch.path, self.scratch.path / output
+        if not file.resolve().is_relative_to(root):
+            raise WorkFailed(f"{output} leads out of the repository", "replace the link with a folder")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.unlink(missing_ok=True)
+        hand_over(root)
+        result = call_agent(self.store, self.session, role, prompt, root, file)
+        if result.outcome != "finished":
+            raise WorkFailed(result.reason)
+        if not file.is_file() or not file.resolve().is_relative_to(root):
+            return result.text.strip()
+        with file.open(encoding="utf-8-sig", errors="replace") as answer:
+            return answer.read(MAX_ANSWER_CHARS).strip()
+
+
+def as_data(text: str) -> str:
+    """For a prompt: nothing in it can end its block."""
+    inside = re.sub(r"(?i)<(?=[\s/]{0,20}kelix-data)", "&lt;", text)
+    return f"<kelix-data>\n{inside.strip()}\n</kelix-data>"
