@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from kelix_action.app import tuning
 from kelix_action.errors import FAILED, INTERRUPTED, OK, KelixError
 from kelix_action.loop import budget
 from kelix_action.loop.messages import one_line
-from kelix_action.loop.pick import Request, require_runnable
+from kelix_action.loop.pick import Request, require_known_cost, require_runnable
 from kelix_action.loop.runner import Progress, Runner, Summary
 from kelix_action.loop.seats import DEFAULT_ROLE, load_fleet, solo
 from kelix_action.loop.snapshot import Snapshot
@@ -48,6 +49,7 @@ def run(
     plan = snapshot.live
     require_runnable(plan)
     if not only:
+        require_known_cost(snapshot)
         Agent(plan.settings, snapshot.files, store.git.root).check()
     fleet = load_fleet(snapshot.files, fleet_file or paths.FLEET)
     on_github = store.owner_branch is not None
@@ -73,6 +75,8 @@ def run(
     # An idle tick pushes nothing; at a terminal, STATE.md and the phase gate are worth having regardless.
     if not (on_github or summary.error or summary.interrupted):
         summary.snapshot = store.update(lambda _: [], summary.snapshot, refresh=True)
+    if not (summary.error or summary.interrupted):
+        summary.snapshot = tuning.follow_up(store, summary.snapshot)
     return summary
 
 

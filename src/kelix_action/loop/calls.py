@@ -7,7 +7,7 @@ from typing import Any
 
 from kelix_action.errors import KelixError, WorkFailed
 from kelix_action.loop import budget, receipts
-from kelix_action.loop.pick import QUEUE_SECONDS
+from kelix_action.loop.pick import QUEUE_SECONDS, require_known_cost
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.loop.store import Store
 from kelix_action.plan import ledger
@@ -33,6 +33,7 @@ def spent(result: AgentResult) -> dict[str, Any]:
 
 def start_entry(snapshot: Snapshot, role: str, run: str, *, on_github: bool, **facts: Any) -> Entry:
     """Raises WorkFailed if the day's budget is spent."""
+    require_known_cost(snapshot)
     if reason := budget.why_overspent(snapshot, on_github):
         raise WorkFailed(reason)
     expires = timestamp(snapshot.owner.settings.agent.timeout_seconds + QUEUE_SECONDS)

@@ -144,6 +144,8 @@ class Checkout:
             )
             if finished.exit_code or finished.ended:
                 code = finished.exit_code if finished.exit_code > 0 else 128 - finished.exit_code
-                return Run(run.passed, command, TIMED_OUT if finished.ended else code, finished.tail)
+                return Run(
+                    run.passed, command, TIMED_OUT if finished.ended == "timeout" else code, finished.tail
+                )
             run.passed.append(command)
         return run

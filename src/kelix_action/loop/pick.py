@@ -19,8 +19,8 @@ from kelix_action.plan.model import ERROR, READY, Plan, Task
 from kelix_action.plan.replay import brief, terms
 from kelix_action.plan.selection import candidates
 from kelix_action.plan.settings import Settings
+from kelix_action.system.agents import Agent
 from kelix_action.system.features import DESIGNER, design_of
-from kelix_action.system.presets import PRESETS
 
 RUNS_PER_CANDIDATE = 4  # green, old tests, base, evidence
 QUEUE_SECONDS = 3600  # for jobs that wait for a runner, and for installing tools
@@ -51,6 +51,7 @@ def pick(store: Store, request: Request, snapshot: Snapshot | None = None) -> Pi
 
     def decide(now: Snapshot) -> list[Entry]:
         require_runnable(now.live)
+        require_known_cost(now)
         decided[:] = _claims(now, request)
         return list(decided)
 
@@ -71,11 +72,14 @@ def require_runnable(plan: Plan) -> None:
                 "there is no verify command, so nothing could show that a task is done",
                 f"set `commands` under `[verify]` in {plan.config.path}",
             )
-    agent, preset = settings.agent, PRESETS.get(settings.agent.adapter)
-    is_priced = agent.input_price or agent.output_price
-    if settings.loop.max_cost_per_day is not None and preset and not preset.reports_cost and not is_priced:
+
+
+def require_known_cost(snapshot: Snapshot) -> None:
+    settings = snapshot.owner.settings
+    is_limited = settings.loop.max_cost_per_day is not None
+    if is_limited and Agent(settings, snapshot.files, snapshot.git.root).reports_cost is False:
         raise KelixError(
-            f"{agent.adapter} reports no cost, so `[loop] max_cost_per_day` would limit nothing",
+            f"{settings.agent.adapter} reports no cost, so `[loop] max_cost_per_day` would limit nothing",
             "set `[agent] input_price` and `output_price`, or limit `max_iterations_per_day` instead",
         )
 
