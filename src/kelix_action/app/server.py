@@ -8,7 +8,8 @@ from kelix_action.errors import OK, KelixError
 from kelix_action.github.address import origin_url, token_from_environment
 from kelix_action.github.annotations import set_output
 from kelix_action.github.client import Client, QuotaSpent
-from kelix_action.loop.store import Remote, Store
+from kelix_action.github.steering import describe
+from kelix_action.loop.store import Remote, Snapshot, Store
 from kelix_action.plan.spelling import counted
 from kelix_action.system.git import Git
 
@@ -20,24 +21,29 @@ class Server:
         is_folder = origin_url(git).startswith(("/", ".", "file://"))
         self._client = Client.from_environment(git, token) if token or needs_api or not is_folder else None
         self.store = Store(git, Remote(token), default_branch(git))
+        self._unchanged: Snapshot | None = None
 
-    def take_steering(self, report: Report) -> None:
+    def take_steering(self, report: Report) -> Snapshot:
         """If the API allows it: work that is paid for must be recorded even while that is down."""
         try:
             if self._client:
-                take_steering(self.store, self._client)
+                return take_steering(self.store, self._client)
         except KelixError as error:
             report.line(f"The newest labels and comments were not read: {error}")
+        return self.store.load()
+
+    def after_sync(self) -> Snapshot:
+        """A sync that wrote may have taken minutes, in which the plan can move."""
+        return self._unchanged or self.store.load()
 
     def sync(self, report: Report) -> int:
         """Returns an exit code. Raises if the steering cannot be read."""
         if self._client is None:
             return OK
         synced = sync(self.store, self._client)
+        self._unchanged = None if synced.changes or synced.left else synced.snapshot
         for item in synced.steering:
-            report.note(
-                f"{item['by']} on #{item['issue']}: {item['did']}{' (refused)' * ('refused' in item)}"
-            )
+            report.note(describe(item))
         if synced.changes:
             report.details("Changes on GitHub", [change.summary for change in synced.changes])
         problems = {str(problem): problem for problem in synced.problems}.values()

@@ -40,7 +40,7 @@ def run_in_one_job(git: Git, token: str, iterations: int, install: str, report: 
     user = agent_user(git)
     server = Server(git, token)
     code = server.sync(report)
-    snapshot = server.store.load()
+    snapshot = server.after_sync()
     if not (_has_tasks(snapshot) or next_request(snapshot)):
         # With no seat nothing is claimed, so an idle tick need not install an agent.
         idle = pick(server.store, Request("", [], on_github=True), snapshot)

@@ -41,7 +41,7 @@ MAX_MATRIX_JOBS = 256
 def pick_stage(server: Server, report: Report) -> int:
     # This takes the steering, and makes up for a sync that GitHub dropped. A failed write stops no work.
     server.sync(report)
-    snapshot = server.store.load()
+    snapshot = server.after_sync()
     picked = _pick(server.store, _request(snapshot, report), snapshot)
     claims = json.dumps([claim["id"] for claim in picked.claims])
     set_output("claims", claims)
@@ -106,8 +106,7 @@ def land_stage(
     """`claim_ids` and `seals` come from the jobs' outputs. All that is in `results` may be forged."""
     handed = [results.sealed(name, seals) for name in claim_ids]
     attempts = [made for made, _ in handed]
-    server.take_steering(report)
-    starts = server.store.load().history.starts
+    starts = server.take_steering(report).history.starts
     drafts = [made for made in attempts if is_planning(starts.get(made.claim, {}))]
     code = land_planning(server.store, drafts, report) if drafts else OK
     attempts = [made for made in attempts if made not in drafts]
