@@ -3,7 +3,7 @@ FROM python:3.13-slim-bookworm
 # kelix-agent runs the agent and the checks. Its id is none that a runner's user has.
 RUN apt-get update -qq \
     && apt-get install -qq --no-install-recommends git >/dev/null \
-    && rm -rf /var/lib/apt/lists/* \
+    && apt-get clean && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 59731 --user-group --no-create-home --no-log-init kelix-agent
 
 # This environment stays off PATH, so that `python` in a project's commands is not ours.

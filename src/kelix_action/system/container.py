@@ -16,6 +16,7 @@ from kelix_action.plan import paths
 from kelix_action.system.git import Git
 
 AGENT_USER = "kelix-agent"  # the Dockerfile adds it
+RUNNERS_HOME = Path("/github/home")
 DOCKER_SOCKET = Path("/var/run/docker.sock")
 
 _CREDENTIAL = re.compile(r"(?i)\.extraheader\n.|://[^\s/@]*:[^\s/@]+@|https?://[^\s/@]{20,}@")
@@ -33,8 +34,8 @@ def borrowing(workspace: Path) -> Iterator[None]:
         yield
     finally:
         if os.geteuid() == 0 and owner.st_uid != 0:
-            written = [path for path in (workspace / ".git", workspace / paths.PLAN_DIR) if path.exists()]
-            if written:
+            places = (workspace / ".git", workspace / paths.PLAN_DIR, RUNNERS_HOME)
+            if written := [path for path in places if path.exists()]:
                 subprocess.run(["chown", "-Rh", "--from=0", f"+{owner.st_uid}:+{owner.st_gid}", *written])
 
 
