@@ -1,6 +1,7 @@
 """The real programs that `install.sh` puts in .rig/, started on loopback with nothing of this machine's."""
 
 import contextlib
+import ctypes
 import json
 import os
 import socket
@@ -10,7 +11,12 @@ from pathlib import Path
 
 import requests
 
-RIG = Path(os.environ.get("KELIX_RIG") or Path(__file__).parents[2] / ".rig")
+ROOT = Path(__file__).parents[2]
+RIG = Path(os.environ.get("KELIX_RIG") or ROOT / ".rig")
+SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+CLONE_NEWNET = 0x40000000
+# The command sees only its own processes, and none outlives it.
+ALONE = ("unshare", "--pid", "--fork", "--kill-child", "--mount-proc")
 NODE = RIG / "node" / "bin"
 PACKAGES = RIG / "npm" / "node_modules"
 OPENAPI = PACKAGES / "@octokit" / "openapi" / "generated" / "api.github.com.json"
@@ -23,6 +29,35 @@ LOGINS = ("octocat", *COLLABORATORS, "outsider")
 def require(path):
     assert path.exists(), f"{path} is missing; run tests/e2e/install.sh"
     return path
+
+
+def run(*command, check=True, env=None, **options):
+    """A program's exit code and output, with no variables but PATH and `env`."""
+    done = subprocess.run(
+        [str(word) for word in command],
+        env={"PATH": SYSTEM_PATH, "LANG": "C.UTF-8", **(env or {})},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=900,
+        **options,
+    )
+    assert not (check and done.returncode), done.stdout
+    return done
+
+
+@contextlib.contextmanager
+def only_loopback():
+    """Move this thread, and so all that it starts, to a network of its own."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    with Path("/proc/thread-self/ns/net").open() as outside:
+        assert libc.unshare(CLONE_NEWNET) == 0, f"no network namespace: {os.strerror(ctypes.get_errno())}"
+        try:
+            run("ip", "link", "set", "lo", "up")
+            yield
+        finally:
+            assert libc.setns(outside.fileno(), CLONE_NEWNET) == 0
 
 
 def token_of(login):
