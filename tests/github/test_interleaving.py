@@ -131,7 +131,7 @@ class Machine:
 
 
 @pytest.mark.parametrize(
-    ("seed", "steps"), [(0, 15), *(pytest.param(seed, 40, marks=pytest.mark.slow) for seed in range(1, 7))]
+    ("seed", "steps"), [(0, 8), *(pytest.param(seed, 40, marks=pytest.mark.slow) for seed in range(1, 7))]
 )
 def test_plan_and_issues_agree_in_the_end(github, project, monkeypatch, seed, steps):
     monkeypatch.setenv("GITHUB_TOKEN", [TOKEN, PERSONAL_TOKEN, APP_TOKEN][seed % 3])

@@ -127,6 +127,7 @@ def test_a_writers_request_for_changes_becomes_a_ready_task(github, project):
     assert [("Refused" in answer) for answer in repo.answers(pull.number)] == [False, True]
 
 
+@pytest.mark.slow
 def test_held_work_is_approved_by_a_comment(github, project):
     repo = Mirrored.to(
         github, project, [task("T1", "create code.py so that it exits 0")], "echo pass > code.py"

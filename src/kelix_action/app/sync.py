@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from kelix_action.app.plan_pulls import deliver_drafts
 from kelix_action.app.sync_steering import Heard, listen, take_steering
+from kelix_action.app.tuning import follow_up
 from kelix_action.errors import KelixError
 from kelix_action.github.apply import Writer
 from kelix_action.github.changes import Change, CreateLabel
@@ -43,7 +44,7 @@ class Synced:
 def sync(
     store: Store, client: Client, *, dry_run: bool = False, progress: Callable[[str], None] = say
 ) -> Synced:
-    """Raises, before any write, if the plan or GitHub cannot be read. Later failures are `problems`."""
+    """Raises if the plan or GitHub cannot be read, or a push is refused. Failed writes are `problems`."""
     taken: list[Entry] = []
     made: list[Change] = []
     crossed: list[Signal] = []
@@ -78,8 +79,13 @@ def sync(
         crossed = run.writer.crossed
         if run.has_stopped or not (run.was_overtaken or crossed or has_moved):
             break
+    problems = [*run.problems, *undelivered]
+    try:
+        after = after if run.has_stopped else follow_up(store, after, client)
+    except KelixError as error:
+        problems.append(error)
     pull_url = mirror.pull.url if mirror.pull and mirror.pull.is_open else ""
-    return Synced(after, taken, made, run.left, [*run.problems, *undelivered], pull_url)
+    return Synced(after, taken, made, run.left, problems, pull_url)
 
 
 def first_sync(store: Store) -> list[Change]:
