@@ -5,8 +5,10 @@ import re
 from kelix_action.github import markdown
 from kelix_action.github.dashboard import dashboard_text
 from kelix_action.github.delivery import pull_text
+from kelix_action.github.graph import mermaid
 from kelix_action.loop.store import Store
 from kelix_action.plan.ledger import entry
+from kelix_action.plan.model import Task
 from kelix_action.plan.replay import change
 from kelix_action.system.git import Git
 from tests.support.loop import Loop, task
@@ -48,6 +50,11 @@ def test_the_dashboard_shows_the_whole_plan(project):
     ]
 
 
+def test_a_crowded_wave_shows_the_tasks_that_others_wait_for():
+    first = [Task(f"T{number}", "first") for number in range(20)]
+    assert "task0 --> task8" in mermaid({0: first, 1: [Task("T20", "second", deps=("T19",))]})
+
+
 def test_a_big_plan_with_awkward_text_stays_small_and_counts_what_is_left_out(project):
     count, words = 1200, "<" * 300
     roadmap = "### Phase P1 — All\n" + "".join(f"- REQ-{number}: {words}\n" for number in range(count))
@@ -65,7 +72,7 @@ def test_a_big_plan_with_awkward_text_stays_small_and_counts_what_is_left_out(pr
     text = dashboard_text(snapshot)
     graph = graph_of(text)
     assert len(text) < markdown.BODY_LIMIT - 2000
-    assert graph.count(":::") <= 50
+    assert graph.count(":::") <= 32
     assert graph.count("-->") <= 100
     assert graph.endswith("color:#1f2328")
     left_out = [int(number.replace(",", "")) for number in re.findall(r'"([\d,]+) more', graph)]

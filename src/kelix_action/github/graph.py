@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from kelix_action.github import markdown
 from kelix_action.plan.model import BLOCKED, PROPOSED, READY, Task
 
-# Mermaid itself refuses 50,000 characters or 500 edges.
-MAX_WAVES, MAX_IN_A_WAVE, MAX_EDGES, LABEL_CHARS = 8, 6, 100, 40
+# A fifth wave shrinks the labels too far at an issue's width. Mermaid itself refuses 500 edges.
+MAX_WAVES, MAX_IN_A_WAVE, MAX_EDGES, LABEL_CHARS = 4, 8, 100, 40
 _STYLES = {
     READY: "fill:#dafbe1,stroke:#1a7f37,color:#1f2328",
     PROPOSED: "fill:#f6f8fa,stroke:#818b98,color:#1f2328,stroke-dasharray:3",
@@ -23,9 +23,12 @@ def mermaid(waves: Mapping[int, Sequence[Task]]) -> str:
     nodes: dict[str, str] = {}
     shown: list[Task] = []
     numbers = sorted(waves)
+    needed = {dep for number in numbers[:MAX_WAVES] for task in waves[number] for dep in task.deps}
     for number in numbers[:MAX_WAVES]:
-        # Tasks that follow from those already drawn keep the picture connected.
-        ranked = sorted(waves[number], key=lambda task: nodes.keys().isdisjoint(task.deps))
+        # Tasks that follow from those already drawn, or lead on, keep the picture connected.
+        ranked = sorted(
+            waves[number], key=lambda task: (nodes.keys().isdisjoint(task.deps), task.id not in needed)
+        )
         lines.append(f'  subgraph wave{number}["Wave {number}"]')
         for task in ranked[:MAX_IN_A_WAVE]:
             nodes[task.id] = f"task{len(nodes)}"
