@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check e2e test-agents bench lock
+.PHONY: demo test check e2e test-agents bench picture lock
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/demo.py
@@ -25,6 +25,9 @@ test-agents: .venv/ready
 
 bench: .venv/ready .venv-baseline/ready
 	$(BIN)/python -m benchmarks $(AREAS)
+
+picture: .venv/ready
+	$(BIN)/python examples/picture.py > docs/run.svg
 
 lock:
 	uv pip compile -q --universal --python-version 3.11 --generate-hashes --no-header -o requirements.lock pyproject.toml
