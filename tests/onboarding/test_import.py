@@ -1,5 +1,6 @@
 import csv
 import json
+import random
 import re
 import shutil
 
@@ -236,6 +237,26 @@ def test_tests_that_are_meant_to_fail_are_pointed_out(project):
     assert "their code's task: T1 " in imported(project, {SPEC_KIT: text})[1]
 
 
+def test_work_whose_sub_tasks_are_only_its_tests_stays_a_task(project):
+    text = "- [ ] 1. Parser\n  - Write it\n- [ ]* 1.1 Property tests\n- [ ] 2. Printer\n"
+    tasks, _ = imported(project, {KIRO: text})
+    assert shape(tasks) == {"1": ("proposed", ""), "1.1": ("proposed", "1"), "2": ("proposed", "1")}
+
+
+def test_links_go_only_to_the_requirement_that_they_name(project):
+    text = "- [ ] 1. a\n  - _Requirements: design §1, REQ-UI-02, FR-003_\n"
+    needs = f"{CART_NEEDS}\n## More\n- **REQ-UI-02**: blue\n- **FR-003**: fast\n"
+    tasks, _ = imported(project, {KIRO: text, ".kiro/specs/cart/requirements.md": needs})
+    assert tasks["1"].reqs == ("REQ-CART-REQ-UI-02", "REQ-CART-FR3")
+
+
+def test_a_story_is_found_in_any_language(project):
+    tasks, _ = imported(
+        project, {SPEC_KIT: "## Phase 3 : Histoire 1 - Achat (Priorité : P1)\n-[X] T1 [US1] a\n"}
+    )
+    assert tasks["T1"].reqs == ("REQ-F001-US1",)
+
+
 def test_wide_parallel_steps_keep_their_order_without_quadratic_links(project):
     steps = (f"## Phase {n}\n" + "".join(f"- [ ] T{n}{i:03} [P] a.py\n" for i in range(200)) for n in (1, 2))
     tasks, _ = imported(project, {SPEC_KIT: "".join(steps)})
@@ -302,6 +323,62 @@ def test_malformed_input_names_its_line_and_changes_nothing(project, path, text,
     result = project.write({KIRO: CART, path: text}).kelix("import")
     assert (result.code, result.text.count("\n"), contents(project)) == (2, 1, {})
     assert f"{path}:{line}" in result.err
+
+
+@pytest.mark.parametrize("rounds", [25, pytest.param(600, marks=pytest.mark.slow)])
+def test_any_text_is_imported_whole_and_once_or_refused(tmp_path, rounds):
+    starts = [
+        "- [ ] T{} ",
+        "- [x] T{} [P] ",
+        "  - [~] T{}.1 [US1] ",
+        "### T{}: ",
+        "- [ ] {}. ",
+        "  - [x]* {}.1 ",
+    ]
+    starts += [
+        "- [ ] {}.2 (P) ",
+        "## Phase {}: ",
+        "## ",
+        "# ",
+        "",
+        "  ",
+        "  - ",
+        "**Goal**: ",
+        "  - _Depends: {} ",
+    ]
+    words = [
+        "after T1",
+        "after T3",
+        "| status: ready",
+        "verify: x",
+        "`",
+        "<!-- a -->",
+        "REQ-1:",
+        "FR-1",
+        "\\",
+        "—",
+    ]
+    for seed in range(rounds):
+        pick, project = random.Random(seed), Project(tmp_path / str(seed))
+        lines = [
+            pick.choice(starts).format(pick.randint(1, 4)) + f"w{n}w {pick.choice(words)}" for n in range(14)
+        ]
+        project.write({SPEC_KIT: "\n".join(lines), "specs/001-shop/spec.md": f"- FR-1: {pick.choice(words)}"})
+        if project.kelix("import", "--dry-run").code == 2:
+            assert not any(line.startswith("- [") for line in lines), lines
+            continue
+        tasks, _ = imported(project, {})
+        assert not any(task.verify or task.status == "ready" for task in tasks.values())
+        before = contents(project)
+        numbered = [line for line in lines if line.startswith("- [ ] T")]
+        assert all(re.search(r"w\d+w", line)[0] in project.read(BACKLOG) for line in numbered), lines
+        imported(project, {})
+        assert contents(project) == before, lines
+
+
+def test_too_many_tasks_are_refused(project):
+    result = project.write({SPEC_KIT: "- [ ] T1 a\n" * 100_001}).kelix("import")
+    assert (result.code, "limit of 100,000 tasks" in result.err) == (2, True)
 
 
 def test_a_dry_run_writes_nothing(project):

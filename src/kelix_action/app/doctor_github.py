@@ -71,7 +71,11 @@ def _token(snapshot: Snapshot, client: Client, repository: Json) -> Check:
         return Check(
             "token", WARN, f"it can read {client.repository}; whether it can write is unknown", _GRANT
         )
-    return Check("token", PASS, f"it can {'push' if tip else 'write'} to {client.repository}")
+    return Check(
+        "token",
+        PASS,
+        f"it reaches {client.repository}, and {'origin accepts a push' if tip else 'its account may write'}",
+    )
 
 
 def _pull_requests(client: Client, secrets: set[str]) -> Check:

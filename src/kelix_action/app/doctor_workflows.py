@@ -33,8 +33,8 @@ def workflow_check(snapshot: Snapshot, is_needed: bool) -> Check:
     needed = [*WORKFLOWS, plan.config.path, plan.backlog.path, *[plan.roadmap.path] * plan.roadmap.exists]
     if unseen := [path for path in needed if snapshot.git.resolve(f"HEAD:{path}") is None]:
         how = "git add -f" if init.ignored(snapshot.git, unseen) else "git add"
-        remedy = f"run `{how} {' '.join(unseen)}`, commit and push"
-        return _outdated(snapshot, texts) or Check(_NAME, WARN, "GitHub cannot see uncommitted files", remedy)
+        message = f"GitHub cannot see {', '.join(unseen)}"
+        return _outdated(snapshot, texts) or Check(_NAME, WARN, message, f"`{how}` them, commit and push")
     return _outdated(snapshot, texts) or Check(_NAME, PASS, "present and current")
 
 

@@ -31,8 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     root = find_root(args.path)
-    place = args.source if args.source and args.source.exists() else root / (args.source or "")
-    prepared = importing.prepare(root, place)
+    prepared = importing.prepare(root, _place(root, args.source) if args.source else root)
     if not args.dry_run:
         prepared.save()
     report(prepared, None if args.verbose else _CASES_SHOWN)
@@ -47,6 +46,12 @@ def execute(args: argparse.Namespace) -> int:
         describe_seed(git, seed, [*seed.files, prepared.plan.roadmap.path])
     next_steps(prepared)
     return OK
+
+
+def _place(root: Path, typed: Path) -> Path:
+    """From outside the repository, a path is first looked for in it."""
+    is_inside = Path.cwd().resolve().is_relative_to(root)
+    return typed if typed.exists() and (is_inside or not (root / typed).exists()) else root / typed
 
 
 def report(prepared: importing.Import, shown: int | None = _CASES_SHOWN) -> None:

@@ -39,9 +39,11 @@ def _cut(text: str, room: int) -> str:
 
 
 def _wrapped(text: str, room: int) -> Iterator[str]:
-    """A word is broken only in scripts that have no spaces, so that commands and paths can be copied."""
+    """Words and, where they fit, commands in backticks stay whole, so that they can be copied."""
     while (end := _fitting(text, room)) < len(text):
         space = text.rfind(" ", 0, end + 1)
+        if text.count("`", 0, max(space, 0)) % 2:
+            space = max(text.rfind(" `", 0, space), 0) or space
         if text[end].isascii():
             end = space if space > 0 else len(text.partition(" ")[0])
         yield text[:end]

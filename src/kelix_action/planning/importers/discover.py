@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
+from itertools import islice
 from pathlib import Path
 
 from kelix_action.errors import KelixError
+from kelix_action.plan.model import MAX_TASKS
 from kelix_action.planning.importers import kiro, speckit, taskmaster
 from kelix_action.planning.importers.outline import Document
 from kelix_action.planning.importers.source import Feature, malformed
@@ -20,6 +23,7 @@ _USUAL = (
     ".taskmaster/tasks/tasks.json",
 )
 _NEARBY = ("tasks/tasks.json", "[!.]*/tasks.md")
+_TASK = re.compile(r'\[[ xX]\]\*? \**T?\d|"id" ?:')
 _COMPANIONS = ("spec.md", "plan.md", "requirements.md", "design.md")
 
 
@@ -70,6 +74,8 @@ def _beside(file: Path, name: str) -> Document | None:
 
 def _read(file: Path, path: str) -> list[Feature]:
     text = _text(file) or ""
+    if next(islice(_TASK.finditer(text), MAX_TASKS, None), None):
+        raise KelixError(f"{path} has more than the limit of {MAX_TASKS:,} tasks", "split it")
     if file.suffix == ".json" or text.lstrip("\ufeff \t\r\n").startswith("{"):
         return taskmaster.read(text, path)
     document, name = Document(text, path), file.parent.name

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from kelix_action.plan.markdown import MARKER, indent_of
+from kelix_action.planning.importers.named_needs import named_needs
 from kelix_action.planning.importers.outline import HEADING, Document, Head, Outline, after_id, opening
-from kelix_action.planning.importers.source import KIRO, Feature, Item, Need
+from kelix_action.planning.importers.source import KIRO, MAX_RANGE, Feature, Item, Need
 
 _NUMBER = r"\d{1,9}+(?:\.\d{1,9}+)*+"
 _TASK_WORD = r"(?i:task|タスク|任务|任務|tarea|tarefa|задача)\s*+"
@@ -26,11 +27,13 @@ _REQUIREMENTS = re.compile(
 _DEPENDS = re.compile(r"(?i)depend|blocked by|prerequisit|依赖|依賴|依存|의존")
 _KIND = r"(?:(?<![A-Za-z])(N?FR|[A-Z]{2}(?=-))[- ]?)?"
 _REFERENCE = re.compile(rf"{_KIND}({_NUMBER})(?:\s?[-–~〜]\s?({_NUMBER}))?")
+# The number in REQ-AUTH-02, or in "design §1", is not that of a requirement.
+_LETTERED = re.compile(r"\b[A-Z]{2,6}-[A-Z]{1,6}-?\d++[a-z]?")
+_ASIDE = re.compile(r"(?i)\([^()]*+\)|（[^（）]*+）|(?:design|propert|§)[^,\d]{0,20}[\d.]++")
 _NEED = re.compile(rf"[^\d:：]{{0,30}}?{_KIND}({_NUMBER})")
 _CRITERION = re.compile(
     rf"\s*+(?:[-*]\s++)?\**+(?:AC[- ]?)?({_NUMBER})(?:[.):]|(?<=\.\d)|(?<=\.\d\d))\**+:?\s++(.*)"
 )
-_LONGEST_RANGE = 100
 
 
 def heads_of(document: Document, is_certain: bool) -> dict[int, Head]:
@@ -62,7 +65,11 @@ def _head(line: str) -> Head | None:
 def read(document: Document, heads: dict[int, Head], name: str, requirements: Document | None) -> Feature:
     outline = Outline(document, heads)
     feature = outline.feature(KIRO, name)
-    feature.needs = _needs(requirements) if requirements else {}
+    if requirements:
+        feature.needs = _needs(requirements)
+        for name, need in named_needs(requirements).items():
+            need.key = _references(name)[0]
+            feature.needs.setdefault(need.key, need)
     by_key = {node.item.key: node.item for node in reversed(outline.nodes)}
     for node in outline.nodes:
         item = node.item
@@ -86,11 +93,11 @@ def read(document: Document, heads: dict[int, Head], name: str, requirements: Do
 
 
 def _references(text: str) -> list[str]:
-    keys = []
-    for kind, first, last in _REFERENCE.findall(re.sub(r"\([^()]*+\)|（[^（）]*+）", "", text)):
+    keys = _LETTERED.findall(text)
+    for kind, first, last in _REFERENCE.findall(_ASIDE.sub("", _LETTERED.sub("", text))):
         stem, dot, low = first.rpartition(".")
         high = last.removeprefix(stem + dot)
-        is_range = high.isdecimal() and 0 < int(high) - int(low) <= _LONGEST_RANGE
+        is_range = high.isdecimal() and 0 < int(high) - int(low) <= MAX_RANGE
         numbers = [f"{stem}{dot}{n}" for n in range(int(low), int(high) + 1)] if is_range else [first, last]
         keys += [_key(kind, number) for number in numbers if number]
     return keys
@@ -119,7 +126,8 @@ def _cite(feature: Feature, item: Item, cited: list[str]) -> None:
 def _needs(document: Document) -> dict[str, Need]:
     """Their headings are the numbered ones of the commonest level, whatever the language."""
     headings = {number: found for number, line in document.visible.items() if (found := HEADING.match(line))}
-    numbered = {number: found for number in headings if (found := _NEED.match(headings[number][2]))}
+    plain = {number: found[2] for number, found in headings.items() if not _LETTERED.search(found[2])}
+    numbered = {number: found for number, text in plain.items() if (found := _NEED.match(text))}
     named = {
         n: found for n, found in numbered.items() if _REQUIREMENTS.search(found[0].lstrip("* ")) or found[1]
     }

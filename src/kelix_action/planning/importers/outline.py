@@ -17,6 +17,7 @@ CHECKBOX = re.compile(
     rf"\s*+(?:{MARKER}\s*+)?\**+\\?\[\s?([^\]\d\\]{{0,2}}?)\s?\\?\](?!\()(\\?\*(?!\*))?\s*+"
 )
 TICKS = ("x", "X", "✓", "✔", "✔️", "✅", "☑", "☑️", "√", "х")
+_TEST = re.compile(r"(?i)\btest|prueba|тест|テスト|测试|測試|테스트")
 _RULE = re.compile(r"([-*_=])(?: ?\1){2,}+\s*$")
 _PHASE = re.compile(
     r"\W*+(?:(?:phase|fase|faza|stage|sprint|milestone|etapa|étape|фаза|этап|フェーズ|阶段|階段|단계)\s*+"
@@ -80,7 +81,7 @@ class Document:
         """After an unclosed fence or comment, nobody can tell which tasks are only examples."""
         for found in self.page.findings:
             is_arrow = found.message.startswith("this `-->`")
-            if found.rule == "conflict_marker" or (found.line < last_task and not is_arrow):
+            if not found.rule.startswith("unclosed") or (found.line < last_task and not is_arrow):
                 raise malformed(self.path, found.line, found.message, found.fix)
 
 
@@ -103,6 +104,8 @@ class Outline:
                 self._other(number)
         for node in self.nodes:
             self._finish(node)
+        for node in self.nodes:
+            _keep_own_work(node.item)
 
     def feature(self, planner: str, name: str) -> Feature:
         tasks = leaves_of(node.item for node in self.nodes)
@@ -233,6 +236,19 @@ def _is_part_of(node: Node, above: Node) -> bool:
         return key.count(".") > parent.count(".") or bool(re.match(rf"{re.escape(parent)}\D", key))
     # Kiro leaves sub-tasks unindented, but not beside indented ones.
     return key.startswith(f"{parent}.") and not above.has_indented
+
+
+def _keep_own_work(item: Item) -> None:
+    """Kiro often makes the work a task and only its tests the sub-tasks. Then all of them are tasks."""
+    are_tests = all(_TEST.search(child.title) for child in item.children)
+    are_extras = item.text and not item.optional and all(child.optional for child in item.children)
+    if item.children and (are_extras or (are_tests and not _TEST.search(item.title) and item.text)):
+        for child in item.children:
+            child.parent = item.parent
+            child.after.append(item)
+        if item.parent:
+            item.parent.children += item.children
+        item.children = []
 
 
 def _is_done(item: Item) -> bool:

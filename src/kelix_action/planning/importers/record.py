@@ -8,6 +8,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+import unicodedata
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
@@ -64,7 +65,7 @@ class Record:
 
 
 def digest(item: Item) -> str:
-    words = re.findall(r"\w+", (item.title or item.text).casefold())
+    words = re.findall(r"\w+", unicodedata.normalize("NFC", item.title or item.text).casefold())
     return hashlib.sha256(" ".join(words).encode()).hexdigest()[:8]
 
 

@@ -10,6 +10,8 @@ from kelix_action.plan.model import PROPOSED
 
 SPEC_KIT, KIRO, TASK_MASTER = "Spec Kit", "Kiro", "Task Master"
 MAX_DEPTH = 20
+# A longer range of ids, such as T001-T900, stands for its two ends.
+MAX_RANGE = 100
 
 
 @dataclass(slots=True, eq=False)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from kelix_action.plan.markdown import MARKER, indent_of
+from kelix_action.plan.markdown import MARKER
 from kelix_action.plan.model import DROPPED, PROPOSED
+from kelix_action.planning.importers.named_needs import NEED_ID, named_needs
 from kelix_action.planning.importers.outline import HEADING, TICKS, Document, Head, Outline, after_id, opening
-from kelix_action.planning.importers.source import SPEC_KIT, Feature, Item, Need
+from kelix_action.planning.importers.source import MAX_RANGE, SPEC_KIT, Feature, Item, Need
 
 _ID = r"T(?:ASK)?-?(?:[A-Z]{1,4}-?)?\d++(?:\.\d++)*+"
 _ID += r"(?:[a-z]\d?|[A-Z](?![a-z])|-(?!T\d)[A-Za-z\d]{1,6}+)?(?![A-Za-z\d])"
@@ -23,15 +24,12 @@ _DEPENDS = re.compile(
     rf"[\s*:：]*+((?:{_ID}(?:{_TO}(?=T)|[\s,、/&+]|and\b)*+)++)",
     re.IGNORECASE,
 )
-_NEED = r"(?:N?FR|SC|REQ)-(?:[A-Z]{1,6}-?)?\d++[a-z]?"
-_DEFINITION = re.compile(rf"\s*+(?:{MARKER}|#++|\|)?[\s*`]*+({_NEED})(?![\w-])")
-_CITATION = re.compile(rf"({_NEED})(?:{_TO}({_NEED}))?")
-_TEST_FIRST = re.compile(
-    r"(?i)\A(?:.{0,20}tests for (?:user story|US)|tests first)|must fail (?:before|first|initially)|failing tests?"
-)
-_STORY = re.compile(
-    r"(?:(?i:user story)|US|用户故事|使用者故事|ユーザーストーリー|(?i:hist[oó]ria de usu[aá]rio))[ -]?(\d++)"
-)
+_CITATION = re.compile(rf"({NEED_ID})(?:{_TO}({NEED_ID}))?")
+_STORY_TAG = re.compile(r"\bUS-?(\d++)")
+# In any language, a story's heading has its number and then its priority.
+_STORY = re.compile(r"\W*+(?:(?i:user story|US)[ -]?|\D{1,40}+(?=\d++\s?[-–—:：].{1,200}\bP\d\b))(\d++)")
+_TESTS_HEADING = re.compile(r"(?i)tests first|\bTDD\b|^.{0,20}tests (for|pour|para) ")
+_MUST_FAIL = re.compile(r"(?i)(must|should) (initially fail|fail (before|first|initially))|failing tests?")
 
 
 def heads_of(document: Document) -> dict[int, Head]:
@@ -82,9 +80,10 @@ def read(document: Document, heads: dict[int, Head], name: str, spec: Document |
         elif mark and mark not in (*TICKS, " ", "P"):
             feature.remark("tasks with an unknown mark arrive as proposed", f"{item.key} [{mark}]")
         text = f"{item.title}\n{item.text}"
-        if item.status == PROPOSED and _TEST_FIRST.search(
-            f"{node.headings[-1].text if node.headings else ''}\n{text}"
-        ):
+        is_test_first = _MUST_FAIL.search(text) or any(
+            _TESTS_HEADING.search(up.text) for up in node.headings[1:] or node.headings
+        )
+        if is_test_first and item.status == PROPOSED:
             feature.remark(
                 "a test that fails at first cannot land alone, so join these to their code's task", item.key
             )
@@ -112,11 +111,12 @@ def _take_tags(item: Item) -> str:
 
 
 def _stories(feature: Feature, item: Item, tags: str) -> Iterator[str]:
-    for number in _STORY.findall(tags):
-        key, title = f"US{number}", item.section.title if item.section else ""
-        if key not in feature.needs and number in _STORY.findall(title):
-            feature.needs[key] = Need(key, title)
-        yield key
+    """Without spec.md, a story is known from its phase's heading."""
+    story = _STORY.match(item.section.title) if item.section else None
+    for number in _STORY_TAG.findall(tags):
+        if story and story[1] == number:
+            feature.needs.setdefault(f"US{number}", Need(f"US{number}", story.string))
+        yield f"US{number}"
 
 
 def _cite(feature: Feature, item: Item, keys: list[str]) -> None:
@@ -128,27 +128,11 @@ def _cite(feature: Feature, item: Item, keys: list[str]) -> None:
 
 
 def _needs(spec: Document) -> dict[str, Need]:
-    needs: dict[str, Need] = {}
-    wrapped, indent = None, 0
-    for number, line in spec.visible.items():
-        heading, definition = HEADING.match(line), _DEFINITION.match(line)
-        if (
-            wrapped
-            and number - 1 in spec.visible
-            and indent_of(line) > indent
-            and not re.match(r"\W*\*\*[A-Z]+-", line)
-        ):
-            wrapped.text += f" {line.strip()}"
-            continue
-        wrapped = None
-        if definition and definition[1] not in needs:
-            wrapped = needs[definition[1]] = Need(
-                definition[1], after_id(line[definition.end() :]).strip("| ")
-            )
-            indent = indent_of(line)
-        elif heading and (story := _STORY.match(heading[2].lstrip("* "))):
-            needs.setdefault(f"US{story[1]}", Need(f"US{story[1]}", heading[2].strip("* ")))
-    return needs
+    stories: dict[str, Need] = {}
+    for heading in filter(None, map(HEADING.match, spec.visible.values())):
+        if story := _STORY.match(heading[2]):
+            stories.setdefault(f"US{story[1]}", Need(f"US{story[1]}", heading[2].strip("* ")))
+    return stories | named_needs(spec)
 
 
 class _Order:
@@ -160,7 +144,7 @@ class _Order:
 
     def expand(self, spans: list[tuple[str, str]]) -> Iterator[str]:
         for first, last in spans:
-            if first in self._place and self._place.get(last, -1) > self._place[first]:
+            if first in self._place and 0 < self._place.get(last, -1) - self._place[first] <= MAX_RANGE:
                 yield from self._keys[self._place[first] : self._place[last] + 1]
             else:
                 yield from filter(None, (first, last))

@@ -42,7 +42,9 @@ def _parse(text: str, path: str) -> Any:
         located.line = bisect(breaks, place[1] - 1) + 1
         return located, end
 
-    decoder: Any = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
+    decoder: Any = json.JSONDecoder(
+        parse_int=str, parse_float=lambda number: number.removesuffix(".0"), strict=False
+    )
     decoder.parse_object = parse_object
     decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
     try:
@@ -160,5 +162,5 @@ def _words(value: Any) -> str:
         return "".join(f"\n- {_words(member)}" for member in value)
     if isinstance(value, dict):
         return "".join(f"\n- {name}: {_words(member)}" for name, member in value.items())
-    # JSON can hold half of a surrogate pair, which no file can.
-    return "" if value is None else str(value).encode(errors="replace").decode().strip()
+    # JSON can hold a NUL or half of a surrogate pair, which no plan can.
+    return "" if value is None else str(value).encode(errors="replace").decode().replace("\0", "?").strip()
