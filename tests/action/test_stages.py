@@ -28,6 +28,7 @@ def test_a_tick_lands_one_task_and_an_idle_one_pushes_nothing(project):
     assert flow.refs() == before
 
 
+@pytest.mark.slow
 def test_a_fleet_takes_a_wave_a_tick_and_the_next_wave_sees_its_code(project):
     tasks = [task("A"), task("B"), task("C", fields="deps: A,B")]
     agent = f"[ $KELIX_TASK != C ] || cat A.txt B.txt > $SIDE/seen\n{WRITES_ITS_FILE}"
@@ -43,6 +44,7 @@ def test_patches_that_are_green_alone_and_red_together_never_both_land(project):
     assert flow.origin.work_changes() == {"A.txt"}
 
 
+@pytest.mark.slow
 def test_nor_do_they_from_two_runs_that_overlap(project):
     flow = workflow(project, "AB", commands=["! test -f A.txt -a -f B.txt"])
     first, second = flow.until_land(), flow.until_land()

@@ -28,6 +28,7 @@ def test_pick_takes_a_label_whose_event_was_dropped(flow, github):
     assert (flow.refs(), len(github.writes)) == before
 
 
+@pytest.mark.slow
 def test_a_stop_in_flight_keeps_the_patch_for_after_the_resume(flow, github):
     handed = flow.until_land()
     github.later()
@@ -50,6 +51,7 @@ def test_with_the_api_down_land_still_records_and_pick_starts_nothing(flow, gith
     assert (picked.code, picked.outputs) == (1, {})
 
 
+@pytest.mark.slow
 def test_a_pull_request_that_may_not_be_opened_names_the_setting_and_stops_no_work(flow, github):
     github.may_create_pulls = False
     flow.push({".kelix/backlog.md": task("A") + task("B")})
