@@ -199,6 +199,13 @@ def test_planning_again_keeps_what_is_finished_and_drops_what_is_superseded(repo
     assert "Approach for cart" in repo.prompt(5)
 
 
+def test_a_new_plan_may_leave_out_finished_sub_plans(repo):
+    planned(repo, ["core", "cart", "pay"]).promote_all().run("--max-iterations", "2")
+    repo.will_plan(["till"]).plan("--changes", "Only a till is left.")
+    assert [status for _, status, _ in by_title(repo)] == ["done", "done", "dropped", "proposed"]
+    assert repo.findings() == []
+
+
 def test_more_work_on_a_finished_sub_plan_is_a_new_task(repo):
     planned(repo, ["core"]).promote_all().run()
     revises = f"echo 'Now with tax.' > {ARCHITECTURE}; {SUBMITS}"

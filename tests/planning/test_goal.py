@@ -179,6 +179,13 @@ def test_the_owners_faults_and_edits_meanwhile_are_left_to_the_owner(repo):
     assert list(repo.tasks()) == ["T1", "T3", "C1", "C2"]
 
 
+def test_text_that_could_not_be_read_as_part_of_a_task_is_pointed_out(repo):
+    result = repo.cast(
+        "", tasks=TASKS.replace("  details: create C2", "  Mind the sign.\n  details: create C2")
+    ).plan(GOAL)
+    assert "for C2, this text belongs to no note" in result.out
+
+
 def test_an_interviewer_that_drafts_at_once_saves_a_call(repo):
     repo.cast(interviewer=DRAFTS).plan(GOAL)
     assert (repo.roles(), list(repo.tasks())) == (["interviewer"], ["T1", "C1", "C2"])

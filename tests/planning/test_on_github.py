@@ -50,6 +50,7 @@ def bot(project, github):
     return Bot(Planning.of(project, [task("T1", status="proposed")]).cast(interviewer=""), github)
 
 
+@slow
 def test_an_issue_becomes_questions_and_then_a_pull_request(bot, github):
     repo = bot.loop.cast(f"env > $SIDE/variables; {ASKS}", questions=QUESTIONS.replace("Name", "Ask @writer"))
     assert "write permission" in bot.says("/kelix plan", by="stranger")
@@ -77,7 +78,6 @@ def test_an_issue_becomes_questions_and_then_a_pull_request(bot, github):
     assert any("C2" in issue.title for issue in github.open_issues())
 
 
-@slow
 def test_an_issue_that_changed_after_the_command_is_not_planned(bot, github):
     github.comment(bot.issue, "/kelix plan")
     github.later()

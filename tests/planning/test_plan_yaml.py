@@ -56,6 +56,20 @@ def test_each_fault_is_one_finding_at_its_line(old, new, rule, line):
     assert findings(GOOD.replace(old, new)) == [(rule, line or new)]
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f"```yaml\n{GOOD}```\n", "fence"),
+        (GOOD.replace("  scope", "\tscope"), "tab"),
+        (GOOD.replace("version: ", "version:\xa0"), "no-break space"),
+    ],
+    ids=range(3),
+)
+def test_pasted_text_gets_its_cause_named(text, cause):
+    (found,) = checked_plan(text, "plan.yaml").findings
+    assert cause in found.message
+
+
 def test_a_gap_in_the_numbers_is_found():
     assert findings(GOOD.replace("index: 3", "index: 4")) == [("plan_index", "- index: 4")]
 

@@ -75,6 +75,12 @@ def test_the_last_block_counts_and_may_hold_code():
     assert "```json\n{}\n```" in question.text
 
 
+def test_a_block_whose_fence_was_rendered_away_is_still_read():
+    rendered = QUESTIONS.replace("```QUESTIONS", "\x1b[1mQUESTIONS\x1b[0m").replace("```", "")
+    assert asked_in(questions_block(rendered)) == asked_in(questions_block(QUESTIONS))
+    assert questions_block("I have no QUESTIONS for you.") is None
+
+
 def test_saving_an_answer_keeps_the_rest_of_the_file():
     text = "My notes\r\n\r\nQ1: A\r\n1. x\r\n\r\nQ2: B\r\nanswer: 9\r\n\r\nQ3: C\r\nanswer: mine\r\n"
     saved = with_answers(text, {1: "1", 2: "words"})

@@ -53,6 +53,9 @@ def read_and_lint(files: Files) -> Linted:
 def _missing_sub_plans(plan: Plan, files: Files) -> Iterator[Finding]:
     for task in plan.tasks:
         if "plan" in task.notes and not task.finished and task.sub_plan and files.size(task.sub_plan) is None:
+            # Planning again can remove the file of a task that is done and not merged yet.
+            if (feature := Features(files).of(task)) and feature.has(paths.PLAN_YAML):
+                continue
             message = f"the plan note of {task.id} names {quoted(task.sub_plan)}, which does not exist"
             fix = "write the sub-plan's path from the repository's root"
             yield finding("invalid_note", plan.backlog.path, task.line, message, fix, task.id)

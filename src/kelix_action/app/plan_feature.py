@@ -9,7 +9,7 @@ from kelix_action.app.planning import Sitting, listed, load, write_files
 from kelix_action.errors import KelixError, WorkFailed
 from kelix_action.loop.store import Store
 from kelix_action.plan import paths
-from kelix_action.plan.derived import EXECUTION, digest
+from kelix_action.plan.derived import digest
 from kelix_action.plan.model import ERROR
 from kelix_action.plan.replay import free_id
 from kelix_action.plan.yaml_tree import MAX_YAML_BYTES
@@ -101,7 +101,7 @@ def _have_it_planned(store: Store, feature: Feature, saved: str | None) -> Propo
         for found in (feature.plan.findings if feature.plan else ())
         if found.severity == ERROR
     ]
-    was_planned = feature.has(f"{paths.PLANNING}/{EXECUTION}")
+    was_planned = feature.has(f"{paths.PLANNING}/{paths.EXECUTION}")
     if findings:
         message = f"{feature.path(paths.PLAN_YAML)} does not pass lint:{listed(findings)}"
         # Once planning has finished, a fault in plan.yaml is a person's edit, which is theirs to mend.

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import re
+import unicodedata
 from functools import lru_cache
 
 from kelix_action.plan.markdown import BOM
+from kelix_action.plan.paths import EXECUTION, OVERVIEW
 from kelix_action.plan.subplans import FeaturePlan, Subplan
-
-EXECUTION = "execution_plan.yaml"
-OVERVIEW = "plan.md"
-NUMBERED = re.compile(r"(?:plan|tasks)_\d+\.md")
 
 
 def plan_file(index: int) -> str:
@@ -26,7 +24,7 @@ def fingerprint(subplan: Subplan) -> str:
 
 def digest(*texts: str) -> str:
     words = "\0".join(" ".join(text.removeprefix(BOM).split()) for text in texts)
-    return hashlib.sha256(words.encode(errors="replace")).hexdigest()[:10]
+    return hashlib.sha256(unicodedata.normalize("NFC", words).encode(errors="replace")).hexdigest()[:10]
 
 
 @lru_cache(maxsize=32)
@@ -52,7 +50,8 @@ def is_same(saved: str, derived: str) -> bool:
 
 
 def _essence(text: str) -> list[str]:
-    return re.sub(r"(?m)^- \[[xX]\]", "- [ ]", text.removeprefix(BOM)).split()
+    plain = unicodedata.normalize("NFC", text.removeprefix(BOM))
+    return re.sub(r"(?m)^- \[[xX]\]", "- [ ]", plain).split()
 
 
 def _subplan_text(plan: FeaturePlan, subplan: Subplan) -> str:

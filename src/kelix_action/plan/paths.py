@@ -29,3 +29,6 @@ PLANNING = "04_planning"
 PLAN_YAML = "04_planning/plan.yaml"
 DESIGN = "05_design/design.md"
 CHANGES = "08_completion/changes.md"
+# Inside its planning folder.
+OVERVIEW = "plan.md"
+EXECUTION = "execution_plan.yaml"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,11 @@ MAX_YAML_BYTES = 2 * 2**20
 MAX_DEPTH = 20
 LIMIT = f"the limit of {MAX_YAML_BYTES // 2**20} MiB"
 _NULLS = ("", "~", "null", "Null", "NULL")
+_CAUSES = (
+    ("```", "this is a Markdown fence, not YAML", "remove both fences"),
+    (r" *\t", "this line is indented with a tab", "indent with spaces"),
+    (r"[ -]*(\w+:)?\xa0", "this line has a no-break space where YAML needs a space", "type the space again"),
+)
 
 
 class BadYaml(Exception):
@@ -41,13 +47,22 @@ def read_yaml(text: str) -> Node:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         line = min(mark.line, text.rstrip().count("\n")) + 1 if mark else 1
-        fix = "indent with spaces, and put quotes around text that holds `: ` or starts with a symbol"
-        raise BadYaml(line, " ".join(filter(None, (error.problem, error.context))), fix) from None
+        problem = " ".join(filter(None, (error.problem, error.context)))
+        raise _explain(text.removeprefix("\ufeff").split("\n"), line, problem) from None
     except yaml.reader.ReaderError as error:
         place = text.find(chr(error.character)) if error.character >= 0 else 0
         raise BadYaml(
             text.count("\n", 0, place) + 1, "YAML allows no control character", "remove it"
         ) from None
+
+
+def _explain(lines: list[str], line: int, problem: str) -> BadYaml:
+    """The parser names none of the usual causes, and may notice them a line late."""
+    for number in (line, line - 1):
+        for pattern, message, fix in _CAUSES:
+            if 0 < number <= len(lines) and re.match(pattern, lines[number - 1]):
+                return BadYaml(number, message, fix)
+    return BadYaml(line, problem, "check the indent, and quote text that holds `: ` or starts with a symbol")
 
 
 class _Builder:

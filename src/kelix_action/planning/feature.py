@@ -11,7 +11,7 @@ from kelix_action.errors import KelixError
 from kelix_action.loop.prompt import data_block
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.plan import paths
-from kelix_action.plan.derived import EXECUTION, derived_files, is_same
+from kelix_action.plan.derived import derived_files, is_same
 from kelix_action.plan.lint_subplans import checked_plan
 from kelix_action.plan.markdown import ID
 from kelix_action.plan.model import DONE, ERROR, Finding, Plan, Roadmap, Task
@@ -97,15 +97,17 @@ class FeaturePlanner:
         if findings := new_errors(owner, Plan(backlog, roadmap, owner.config)):
             return Proposal(findings)
         writes = self._sources(snapshot, feature, text, architecture) | _derived(feature, plan)
-        execution = writes.pop(feature.path(paths.PLANNING, EXECUTION), None)
+        execution = writes.pop(feature.path(paths.PLANNING, paths.EXECUTION), None)
         writes |= {new.path: new.text for new in (roadmap, backlog) if new.text}
-        writes |= {feature.path(paths.PLANNING, EXECUTION): execution} if execution else {}
+        writes |= {feature.path(paths.PLANNING, paths.EXECUTION): execution} if execution else {}
         return replace(proposal, writes=writes)
 
     def is_answered(self, feature: Feature) -> bool:
         """Whether plan.yaml is the plan to use: there is no request, or it was written for the request."""
         request = self._request(feature)
-        is_newer = not feature.is_current(EXECUTION) and _holds(feature.read(paths.ARCHITECTURE), request)
+        is_newer = not feature.is_current(paths.EXECUTION) and _holds(
+            feature.read(paths.ARCHITECTURE), request
+        )
         return bool(feature.plan and feature.plan.is_valid) and (not request or is_newer)
 
     def _sources(
@@ -144,7 +146,7 @@ def with_request(feature: Feature, request: str) -> str:
 def is_last_request(feature: Feature, request: str) -> bool:
     """Running the same command again resumes it, and asks for nothing twice."""
     saved = feature.read(paths.CHANGES).replace("\r\n", "\n").rstrip().removesuffix(PLANNED).rstrip()
-    return f"\n\n{saved}".endswith(f"\n\n{request.strip()}")
+    return f"\n\n{saved}".endswith("\n\n" + request.replace("\r\n", "\n").strip())
 
 
 def _holds(text: str, request: str) -> bool:

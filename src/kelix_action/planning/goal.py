@@ -17,7 +17,7 @@ from kelix_action.plan.derived import digest
 from kelix_action.plan.edit import BacklogEditor
 from kelix_action.plan.lint import lint
 from kelix_action.plan.markdown import BOM
-from kelix_action.plan.model import ERROR, Finding, Plan, Roadmap, Task
+from kelix_action.plan.model import ERROR, WARNING, Finding, Plan, Roadmap, Task
 from kelix_action.plan.roadmap import read_roadmap
 from kelix_action.plan.rules import UNREADABLE
 from kelix_action.planning.additions import added_tasks, extended_roadmap
@@ -132,6 +132,13 @@ class Goal:
         proposal = Proposal(writes=writes, added=added)
         if any(draft.backlog.by_id.get(task.id) is None for task in shown.tasks) or _edits(shown, draft):
             proposal.remarks.append("The planner also changed or removed existing tasks; that was left out.")
+        seen = {(item.rule, item.task) for item in shown.backlog.findings}
+        doubts = [item for item in draft.backlog.findings if item.severity == WARNING]
+        proposal.remarks += [
+            f"In the planner's text{f' for {item.task}' * bool(item.task)}, {item.message}; check the draft."
+            for item in doubts[:10]
+            if (item.rule, item.task) not in seen
+        ]
         return proposal
 
     def _contexts(

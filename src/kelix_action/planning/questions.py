@@ -65,7 +65,8 @@ def questions_block(output: str) -> str | None:
     """The last block tagged QUESTIONS that an agent printed. It may hold fenced examples of its own."""
     block: list[str] | None = None
     fence, depth = "", 0
-    for line in split_lines(re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", output)):
+    lines = split_lines(re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", output))
+    for line in lines:
         mark = _FENCE.match(line)
         if mark and mark[2].upper() == "QUESTIONS":
             block, fence, depth = [], mark[1], 1
@@ -73,7 +74,13 @@ def questions_block(output: str) -> str | None:
             if mark and mark[1].startswith(fence):
                 depth += 1 if mark[2] else -1
             block += [line] * bool(depth)
-    return None if block is None else "\n".join(block)
+    return _unfenced(lines) if block is None else "\n".join(block)
+
+
+def _unfenced(lines: list[str]) -> str | None:
+    """A program that renders Markdown prints the block's tag and drops its fence."""
+    tags = [number for number, line in enumerate(lines) if line.strip(" >#*:") == "QUESTIONS"]
+    return "\n".join(line for line in lines[tags[-1] + 1 :] if not _FENCE.match(line)) if tags else None
 
 
 def read_questions(text: str) -> list[Question]:

@@ -10,7 +10,7 @@ from itertools import count
 
 from kelix_action.loop import file_kinds
 from kelix_action.plan import paths
-from kelix_action.plan.derived import OVERVIEW, digest, fingerprint, plan_file
+from kelix_action.plan.derived import digest, fingerprint, plan_file
 from kelix_action.plan.edit import BacklogEditor
 from kelix_action.plan.globs import matches
 from kelix_action.plan.lint_tasks import MAX_TITLE_CHARS, task_problems
@@ -160,7 +160,7 @@ class Schedule:
             f"Write `{design}`: the interfaces, flows and states that the sub-plans share. Write no code."
         )
         notes = {"details": details, "files": design}
-        return self._task(f"Design {self._feature.name}", digest("design"), OVERVIEW, notes)
+        return self._task(f"Design {self._feature.name}", digest("design"), paths.OVERVIEW, notes)
 
     def _task(self, title: str, source: str, file: str, notes: dict[str, str]) -> Task:
         notes |= {"rationale": f"sub-plan {source} of {self._feature.name}"}

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Container, Iterable
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from kelix_action.plan import paths
-from kelix_action.plan.derived import EXECUTION, NUMBERED, OVERVIEW, derived_files, is_same
 from kelix_action.plan.globs import matches, normalise
-from kelix_action.plan.lint_subplans import checked_plan
 from kelix_action.plan.model import Finding, Plan, Task, UnreadableFile
+from kelix_action.plan.paths import EXECUTION, OVERVIEW
 from kelix_action.plan.rules import finding
-from kelix_action.plan.subplans import FeaturePlan
-from kelix_action.plan.yaml_tree import MAX_YAML_BYTES
 from kelix_action.system.files import Files, read_text
+
+# Most plans have no feature, so what reads one is imported only when there is one.
+if TYPE_CHECKING:
+    from kelix_action.plan.subplans import FeaturePlan
 
 # In changes.md, below each request that has been planned.
 PLANNED = "<!-- planned -->"
@@ -68,6 +71,10 @@ class Feature:
 
     @cached_property
     def plan(self) -> FeaturePlan | None:
+        from kelix_action.plan.lint_subplans import checked_plan
+        from kelix_action.plan.subplans import FeaturePlan
+        from kelix_action.plan.yaml_tree import MAX_YAML_BYTES
+
         path = self.path(paths.PLAN_YAML)
         try:
             text = read_text(self.files, path, MAX_YAML_BYTES)
@@ -80,9 +87,13 @@ class Feature:
     @cached_property
     def derived(self) -> dict[str, str]:
         """What the derived files should hold, by name. Nothing is derived from an invalid plan."""
+        from kelix_action.plan.derived import derived_files
+
         return derived_files(self.plan) if self.plan and self.plan.is_valid else {}
 
     def is_current(self, name: str) -> bool:
+        from kelix_action.plan.derived import is_same
+
         saved = self.files.read(self.path(paths.PLANNING, name))
         return bool(
             saved and name in self.derived and is_same(saved.decode(errors="replace"), self.derived[name])
@@ -92,7 +103,7 @@ class Feature:
         """The derived files of sub-plans that the plan no longer has."""
         found = (posixpath.split(path) for path in self.files.under(self.path(paths.PLANNING)))
         names = (name for folder, name in found if folder == self.path(paths.PLANNING))
-        return [name for name in names if NUMBERED.fullmatch(name) and name not in wanted]
+        return [name for name in names if re.fullmatch(r"(plan|tasks)_\d+\.md", name) and name not in wanted]
 
     @cached_property
     def request(self) -> str:
