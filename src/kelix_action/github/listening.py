@@ -8,10 +8,11 @@ issue's events read, to learn who.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from kelix_action.github import limits, markers, signals
-from kelix_action.github.client import Client, GitHubError
+from kelix_action.github.client import Client
+from kelix_action.github.events import events_of, newest_events, switch_of
 from kelix_action.github.model import BLOCKED_LABEL, CLOSED, READY_LABEL, Issue, Json, controls_for, login_of
 from kelix_action.github.people import People
 from kelix_action.github.signals import Signal
@@ -20,8 +21,8 @@ from kelix_action.plan.model import DROPPED
 
 EVENT_LAG_SECONDS = 2
 
-# By switch, and whether it was turned on.
-VERBS = {
+Move = tuple[str, bool]  # a switch, and whether it was turned on
+VERBS: dict[Move, str] = {
     (READY_LABEL, True): signals.PROMOTE,
     (READY_LABEL, False): signals.DEMOTE,
     (BLOCKED_LABEL, True): signals.BLOCK,
@@ -32,20 +33,20 @@ _LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issue(number: $number) { lastEditedAt } } }"""
 
 
-def events_of(client: Client, number: int) -> list[Json]:
-    """Oldest first; none for an issue that has just been deleted or moved."""
-    try:
-        return sorted(client.pages(f"issues/{number}/events"), key=lambda event: event["id"])
-    except GitHubError as error:
-        if error.status not in (404, 410):
-            raise
-        return []
+@dataclass(frozen=True, slots=True)
+class _Moved:
+    issue: Issue
+    task: str  # "" for an ordinary issue
+    switches: frozenset[str]
+    is_certain: bool = True  # that someone else did it, and means to steer
 
+    @property
+    def moves(self) -> set[Move]:
+        return {(switch, switch in self.issue.controls) for switch in self.switches} & VERBS.keys()
 
-def switch_of(event: Json) -> tuple[str, bool]:
-    if event["event"] in ("labeled", "unlabeled"):
-        return (event.get("label") or {}).get("name", "").lower(), event["event"] == "labeled"
-    return CLOSED if event["event"] in ("closed", "reopened") else "", event["event"] == "closed"
+    def explained(self, events: list[Json]) -> dict[Move, Json]:
+        last = {switch_of(event)[0]: event for event in events}
+        return {switch_of(event): event for event in last.values() if switch_of(event) in self.moves}
 
 
 class Listener:
@@ -55,17 +56,23 @@ class Listener:
 
     def hear(self, survey: Survey, statuses: Mapping[str, str]) -> Iterator[Signal]:
         """A bulk edit may cost more than the quota. The next sync then goes on from what was heard."""
-        for task, issue in survey.issues.items():
-            yield from (
-                found := self._changes(survey, task, issue, controls_for(statuses.get(task, DROPPED)))
-            )
-            if found and self.client.limits.low:
+        moved = {item.issue.number: item for item in _all_moved(survey, statuses) if item.moves}
+
+        def are_enough(number: int, events: list[Json], _: str) -> bool:
+            unheard = [event for event in events if event["id"] > survey.memory.heard.get(number, 0)]
+            return moved[number].explained(unheard).keys() == moved[number].moves
+
+        known = newest_events(self.client, moved, are_enough)
+        for number, item in moved.items():
+            if self.client.limits.low and not (item.task and number in known):
                 survey.is_cut_short = True
-                return
-        for issue in survey.ordinary():
-            if issue.has(READY_LABEL):
-                for signal in self._signals(issue, "", {READY_LABEL}):
-                    yield self.offering(replace(signal, verb=signals.ADOPT), issue)
+                continue
+            for signal in self._signals(item, known.get(number) or events_of(self.client, number)):
+                if item.task and (item.is_certain or not self.people.is_us(signal.by)):
+                    yield signal
+                elif not item.task and (item.is_certain or signal.allowed):
+                    survey.offered.add(number)
+                    yield self.offering(replace(signal, verb=signals.ADOPT), item.issue)
 
     def offering(self, signal: Signal, issue: Issue, again: str = f"add `{READY_LABEL}`") -> Signal:
         """`signal` with the issue to adopt, provided that its text is still what the person saw."""
@@ -84,8 +91,54 @@ class Listener:
             key, verb, by, at, issue.number, allowed, task, event=event["id"], controls=issue.controls
         )
 
-    def _changes(self, survey: Survey, task: str, issue: Issue, planned: frozenset[str]) -> list[Signal]:
-        memory = survey.memory
+    def _signals(self, moved: _Moved, events: list[Json]) -> list[Signal]:
+        issue, explained = moved.issue, moved.explained(events)
+        found = [self.signal_for(event, issue, moved.task) for event in explained.values()]
+        if not moved.is_certain or not (unexplained := moved.moves - explained.keys()):
+            return found
+        if not self._has_waited:
+            self._has_waited = True
+            limits.clock.sleep(EVENT_LAG_SECONDS)
+            return self._signals(moved, events_of(self.client, issue.number))
+        # It may be the list that lags. A write then finds the issue changed, and has it read again.
+        now = self.client.find(f"issues/{issue.number}")
+        if now is None or Issue.read(now).controls != issue.controls:
+            return []
+        for move in sorted(unexplained):
+            key = f"unexplained:{issue.number}:{VERBS[move]}:{events[-1]['id'] if events else 0}"
+            objection = "GitHub does not say who did that; if you have write permission, do it again"
+            found.append(
+                Signal(key, VERBS[move], "ghost", "", issue.number, False, moved.task, objection=objection)
+            )
+        return found
+
+    def _changed_since(self, issue: Issue, signal: Signal) -> bool:
+        """Only GraphQL says when a body was edited."""
+        events = events_of(self.client, issue.number)
+        renames = [event for event in events if event["event"] == "renamed"]
+        if signal.controls is None:
+            is_renamed = any(event["created_at"] >= signal.at for event in renames)
+        else:
+            is_renamed = any(event["id"] > signal.event for event in renames)
+        owner, name = self.client.repository.split("/")
+        match self.client.query(_LAST_EDIT, owner=owner, name=name, number=issue.number):
+            case {"repository": {"issue": {"lastEditedAt": edited}}}:
+                return is_renamed or (edited or "") >= signal.at
+        return is_renamed or (issue.updated_at > signal.at and not self._is_mere_activity(issue, events))
+
+    def _is_mere_activity(self, issue: Issue, events: list[Json]) -> bool:
+        """A comment or an event can hide an edit before it, which is harmless if only writers can edit."""
+        if not self.people.may_write(issue.author):
+            return False
+        comments = self.client.all_if_any(f"issues/{issue.number}/comments")
+        harmless = [item for item in events + comments if item.get("event") != "edited"]
+        return any(item["created_at"] >= issue.updated_at for item in harmless)
+
+
+def _all_moved(survey: Survey, statuses: Mapping[str, str]) -> Iterator[_Moved]:
+    memory = survey.memory
+    for task, issue in survey.issues.items():
+        against_plan = issue.controls ^ controls_for(statuses.get(task, DROPPED))
         # The author of an adopted issue can edit our block.
         block = None if task in survey.adopted else markers.find(issue.body, markers.TASK, task)
         is_adopted = task in survey.adopted and issue.number in memory.controls
@@ -95,40 +148,14 @@ class Listener:
             before = controls_for(block.status)
         else:
             # Someone deleted our block, or an `issue:` note is new and the issue's past is no steering.
-            known = memory.numbers.get(task) == issue.number
-            found = self._signals(issue, task, set(issue.controls ^ planned)) if known else []
-            return [signal for signal in found if signal.at and not self.people.is_us(signal.by)]
-        changed = issue.controls ^ before
+            if memory.numbers.get(task) == issue.number:
+                yield _Moved(issue, task, against_plan, is_certain=False)
+            continue
         # What only agrees with the plan asks for nothing, unless another change would overrule it.
-        return self._signals(issue, task, set(changed)) if changed & (issue.controls ^ planned) else []
-
-    def _signals(self, issue: Issue, task: str, switches: set[str]) -> list[Signal]:
-        moves = {(switch, switch in issue.controls) for switch in switches} & VERBS.keys()
-        if not moves:
-            return []
-        events = events_of(self.client, issue.number)
-        last = {switch_of(event)[0]: event for event in events}
-        unexplained = {move for move in moves if move[0] not in last or switch_of(last[move[0]]) != move}
-        if unexplained and not self._has_waited:
-            self._has_waited = True
-            limits.clock.sleep(EVENT_LAG_SECONDS)
-            return self._signals(issue, task, switches)
-        found = [self.signal_for(last[switch], issue, task) for switch, _ in moves - unexplained]
-        for move in sorted(unexplained):
-            key = f"unexplained:{issue.number}:{VERBS[move]}:{events[-1]['id'] if events else 0}"
-            objection = "GitHub does not say who did that; if you have write permission, do it again"
-            found.append(
-                Signal(key, VERBS[move], "ghost", "", issue.number, False, task, objection=objection)
-            )
-        return found
-
-    def _changed_since(self, issue: Issue, signal: Signal) -> bool:
-        """Only GraphQL says when a body was edited. Without it, any later activity counts as an edit."""
-        owner, name = self.client.repository.split("/")
-        found = self.client.query(_LAST_EDIT, owner=owner, name=name, number=issue.number)
-        if found is None:
-            return issue.updated_at > signal.at
-        renamed = (
-            item["created_at"] for item in events_of(self.client, issue.number) if item["event"] == "renamed"
-        )
-        return max([found["repository"]["issue"]["lastEditedAt"] or "", *renamed]) >= signal.at
+        if (changed := issue.controls ^ before) & against_plan:
+            yield _Moved(issue, task, changed)
+    for issue in survey.ordinary():
+        if issue.has(READY_LABEL):
+            # A copy of one of our issues, labels and all, is left alone unless a writer labelled it.
+            is_copy = markers.find(issue.body, markers.TASK) is not None
+            yield _Moved(issue, "", frozenset([READY_LABEL]), is_certain=not is_copy)
