@@ -19,6 +19,8 @@ def test_an_issue_becomes_a_pull_request_that_lint_annotates(project, server, im
 
     def say(text):
         comment = server.call("POST", comments, {"body": text}, by="writer")
+        # emulate may stamp the issue a millisecond after its comment, which would look like a later edit.
+        server.call("PATCH", f"issues/comments/{comment['id']}", {"body": text}, by="writer")
         event = {"action": "created", "issue": issue, "comment": comment}
         assert act.run(SYNC, "issue_comment", event)[1] == succeeded("sync")
         assert act.run(LOOP, "schedule")[1] == succeeded("pick", "attempt", "verify", "land")
