@@ -128,6 +128,17 @@ def test_an_outdated_checkout_mirrors_origins_plan(github, project):
     assert "T3" in repo.issues()
 
 
+def test_unpushed_commits_stay_here_unless_work_is_built_on_them(github, project):
+    repo = start(github, project)
+    private = repo.commit({"notes.txt": "Private."}).git("rev-parse", "HEAD")
+    assert "edits that origin/main lacks" in repo.edit(BACKLOG, "do T1", "do it").sync().out
+    assert repo.issue("T1").title == "T1: do it"
+    assert private not in github.origin.git("rev-list", "--all")
+    repo.run()
+    assert "built on 1 unpushed commit" in repo.sync().out
+    assert private in github.origin.git("rev-list", "kelix/work")
+
+
 def test_without_an_origin_issues_are_mirrored_from_the_default_branch_only(github, project):
     repo = start(github, project, origin=False)
     assert "nothing is pushed" in repo.sync().out

@@ -8,7 +8,10 @@ from kelix_action.errors import KelixError
 from kelix_action.github.address import origin_url
 from kelix_action.github.client import Client
 from kelix_action.loop.store import Remote, Store
+from kelix_action.plan import paths
+from kelix_action.plan.spelling import counted
 from kelix_action.system import refs
+from kelix_action.system.files import DiskFiles, Files, load_config
 from kelix_action.system.git import Git
 
 
@@ -31,7 +34,7 @@ def store_for(git: Git, client: Client) -> tuple[Store, str]:
     remote.fetch(git, [f"{default}*"])
     theirs, head = git.resolve(refs.tracking(default)), git.resolve("HEAD")
     if is_on_default and (theirs is None or (head and git.is_ancestor(theirs, head))):
-        return Store(git, remote), ""
+        return _from_disk(git, remote, default, theirs)
     if theirs is None:
         raise KelixError(
             f"origin has no {default}, the repository's default branch", f"push {default}, or switch to it"
@@ -43,3 +46,38 @@ def store_for(git: Git, client: Client) -> tuple[Store, str]:
         f"This checkout {why}, so the plan on origin/{default} is mirrored. "
         f"To include local edits and runs, {remedy} and sync again."
     )
+
+
+class _OverOrigin(Store):
+    """The plan on disk over origin's commit, so that the runner's branches hold no unpushed commit."""
+
+    def __init__(self, git: Git, remote: Remote, commit: str) -> None:
+        super().__init__(git, remote)
+        self._commit = commit
+
+    def _owners_side(self) -> tuple[Files, str]:
+        return DiskFiles(self.git.root), self._commit
+
+
+def _from_disk(git: Git, remote: Remote, default: str, theirs: str | None) -> tuple[Store, str]:
+    if theirs is None:
+        return Store(git, remote), f"origin has no {default} yet, so the runner's branches bring its commits."
+    remarks = []
+    is_new = git.resolve(f"{theirs}:{paths.BACKLOG}") is None
+    if is_new or git.call("diff", "--quiet", theirs, "--", paths.BACKLOG, paths.ROADMAP).returncode:
+        remarks.append(
+            f"The plan on disk is mirrored, with edits that origin/{default} lacks. "
+            "Push them, or a workflow's next sync puts origin's plan back."
+        )
+    store = Store(git, remote)
+    if unpushed := git.run("rev-list", f"{theirs}..HEAD").split():
+        ledger = f"{load_config(DiskFiles(git.root)).settings.git.branch_prefix}ledger"
+        built_on = git.run("rev-list", "--ignore-missing", refs.local(ledger), f"^{theirs}", "--").split()
+        if carried := set(unpushed).intersection(built_on):
+            commits = counted(len(carried), "unpushed commit")
+            remarks.append(
+                f"The runner's branches are built on {commits} of yours, and bring them to origin."
+            )
+        else:
+            store = _OverOrigin(git, remote, theirs)
+    return store, "\n".join(remarks)
