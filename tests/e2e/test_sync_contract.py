@@ -42,7 +42,8 @@ class Description:
             yield from (f"unknown field {name}" for name in request.body if name not in known)
             yield from self._errors(request.body, content)
         reply = self._follow(operation["responses"][str(request.status)])
-        yield from self._errors(request.reply, reply["content"]["application/json"])
+        if request.status != 204:
+            yield from self._errors(request.reply, reply["content"]["application/json"])
 
     def _follow(self, node):
         for part in node["$ref"].split("/")[1:] if "$ref" in node else []:
@@ -66,6 +67,7 @@ def use_every_endpoint(github, project, monkeypatch):
 
     def label_meanwhile(request):
         if request.method == "PATCH":
+            github.before_request = None
             github.label(1, "bug")
 
     sync()
@@ -74,6 +76,9 @@ def use_every_endpoint(github, project, monkeypatch):
     sync()
     (pull,) = github.pulls()
     github.review(pull.number, "Rename it.", comments=[("T1.txt", 1, "Here.")])
+    github.review(pull.number, "And this.")
+    for _ in range(2):
+        github.open_issue("Add c.txt", "Create c.txt.", by="triager", labels=[READY])
     github.open_issue("Add a.txt", "Create a.txt.", by="outsider", labels=[READY])
     github.open_issue("Add b.txt", "Create b.txt.", labels=[READY])
     github.open_issue("A copy", "<!-- kelix:task id=T1 -->", by="outsider")
@@ -86,6 +91,7 @@ def use_every_endpoint(github, project, monkeypatch):
 
     github.requests.clear()
     client, output = github.client(), {"title": "Lint", "summary": "Clean."}
+    client.send("DELETE", f"issues/comments/{github.comments[0]['id']}")
     run = client.send("POST", "check-runs", {"name": "kelix", "head_sha": "a" * 40, "output": output})
     client.send("PATCH", f"check-runs/{run['id']}", {"conclusion": "success"})
     client.get(f"check-runs/{run['id']}")

@@ -129,6 +129,7 @@ def test_lookalikes_are_not_touched(github, project, monkeypatch, token):
     others = [
         github.open_issue("T1: do T1", "Unrelated."),
         github.open_issue("T1: do T1", marker, by="outsider", labels=["kelix"]),
+        github.open_issue("T1: do T1", marker, by="outsider", labels=["kelix", READY]),
         github.open_issue("T1: do T1", marker, by="other-app[bot]"),
         github.open_issue("A question", f"What is this?\n```\n{marker}\n```", by="writer"),
     ]
@@ -178,6 +179,30 @@ def test_a_locked_issue_does_not_stop_the_sync(github, project):
     repo.assert_settled()
 
 
+def test_a_server_with_few_endpoints_and_its_own_order(github, project, monkeypatch):
+    def plainly(request):
+        if request.path.endswith("issues/comments"):
+            request.query.pop("direction", None)
+
+    github.before_request = plainly
+    github.fail("POST", "graphql", 501, times=99)
+    github.fail("GET", "/labels$", 404, times=99)
+    monkeypatch.setenv("GITHUB_TOKEN", APP_TOKEN)
+    repo = start(github, project)
+    repo.sync()
+    for text in ["Chatter."] * 101 + ["/kelix stop"]:
+        github.later()
+        github.comment(1, text)
+    repo.sync()
+    github.comment(2, "/kelix promote")
+    github.fail("GET", "issues/1$", 301, headers={"Location": "https://elsewhere.invalid/1"}, times=9)
+    github.issues[1].fate = "transferred"
+    github.label(github.open_issue("Add a.txt", "Create a.txt.").number, READY)
+    repo.sync()
+    assert [item.status for item in repo.live().values()] == ["ready"] * 3
+    assert not github.clock.sleeps
+
+
 def test_two_syncs_at_once_leave_one_open_issue_each(github, project):
     repo = Mirrored.to(github, project, [task(f"T{number}") for number in range(1, 7)])
     other = github.origin.clone("other")
@@ -191,6 +216,32 @@ def test_two_syncs_at_once_leave_one_open_issue_each(github, project):
     repo.sync()
     repo.assert_settled()
     assert len(github.issues) == 6 + 1 + 1
+
+
+@pytest.mark.parametrize("step", [None, pytest.param(1, marks=pytest.mark.slow)])
+def test_two_syncs_at_once_act_and_answer_once(github, tmp_path, step):
+    """The second runs whole before one of the first's requests: each in turn, or the posting of an answer."""
+    for count in itertools.count(1):
+        github.reset()
+        repo = start(github, Project.create(tmp_path / str(count) / "project"), origin=True)
+        other = github.origin.clone("other")
+        github.comment(github.open_issue("Add a.txt", "Create a.txt.").number, "/kelix promote")
+
+        def overtake(request, count=count, other=other):
+            is_answer = request.is_write and request.path.endswith("comments")
+            if len(github.requests) == count if step else is_answer:
+                github.before_request = None
+                assert other.kelix("sync").code == 0
+
+        github.before_request = overtake
+        repo.sync()
+        if step and github.before_request:
+            return
+        assert not github.before_request
+        repo.assert_settled()
+        assert (len(repo.live()), len(repo.answers(1)), len(github.pulls())) == (3, 1, 1)
+        if not step:
+            return
 
 
 @pytest.mark.parametrize("moment", ["/milestones", "PATCH"])
@@ -236,6 +287,7 @@ def test_more_steering_than_one_quota_can_read_is_all_taken_in_the_end(github, p
         github, project, [task(f"T{number}", status="proposed") for number in range(60)], origin=False
     )
     repo.sync()
+    github.fail("GET", "issues/events", 404, times=9)
     for number in range(1, 61):
         github.label(number, READY)
     for promoted in (range(40, 60), [60]):

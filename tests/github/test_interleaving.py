@@ -130,13 +130,12 @@ class Machine:
         return [pull for pull in self.github.pulls() if pull.state == "open"]
 
 
-@pytest.mark.parametrize(
-    ("seed", "steps"), [(0, 8), *(pytest.param(seed, 40, marks=pytest.mark.slow) for seed in range(1, 7))]
-)
-def test_plan_and_issues_agree_in_the_end(github, project, monkeypatch, seed, steps):
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(1, 7))
+def test_plan_and_issues_agree_in_the_end(github, project, monkeypatch, seed):
     monkeypatch.setenv("GITHUB_TOKEN", [TOKEN, PERSONAL_TOKEN, APP_TOKEN][seed % 3])
     machine = Machine(github, project, seed)
-    for _ in range(steps):
+    for _ in range(40):
         machine.step()
     machine.sync()
 

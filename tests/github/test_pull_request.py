@@ -51,6 +51,7 @@ def test_from_verified_to_merged_with_a_protected_default_branch(github, project
     assert repo.calls() == ["T1", "T2"]
 
 
+@pytest.mark.slow
 def test_rewritten_tests_come_first(github, project):
     rewriting = task("T1", "change value.txt to 2, and tests/check.sh to expect it")
     files = {"value.txt": "1\n", "tests/check.sh": "grep -q 1 value.txt\n"}
@@ -62,6 +63,7 @@ def test_rewritten_tests_come_first(github, project):
     assert body.index("`tests/check.sh`") < body.index("## Work")
 
 
+@pytest.mark.slow
 def test_closing_pauses_and_reopening_goes_on(github, project):
     repo = start(github, project)
     repo.sync()
@@ -97,6 +99,7 @@ def test_resume_after_closing_discards_the_work(github, project):
     repo.assert_settled()
 
 
+@pytest.mark.slow
 def test_a_pull_request_with_nothing_left_is_closed_without_a_pause(github, project):
     repo = Mirrored.to(github, project, [task("T1", status="proposed")])
     repo.sync()
@@ -150,6 +153,8 @@ def test_when_actions_may_not_open_pull_requests(github, project):
     for text in (repo.sync(code=1).err, repo.dashboard().body):
         assert "Allow GitHub Actions to create and approve pull requests" in text
         assert "/compare/main...kelix/work" in text
+    assert "/compare/" in repo.sync().err
+    assert [request.status for request in github.writes] == [403]
 
     pull = github.open_issue("My title", "My words.", head="kelix/work", base="main")
     repo.sync()
@@ -157,6 +162,7 @@ def test_when_actions_may_not_open_pull_requests(github, project):
     assert "/compare/" not in repo.dashboard().body
 
 
+@pytest.mark.slow
 def test_an_outsiders_pull_request_from_the_work_branch_steers_nothing(github, project):
     repo = start(github, project)
     theirs = github.open_issue("Theirs", "Theirs.", by="outsider", head="kelix/work", base="main")

@@ -118,6 +118,34 @@ def test_steering_that_is_taken_back_before_github_is_updated(github, project):
     assert repo.status("T1") == "proposed"
 
 
+def test_a_label_does_not_bring_back_a_task_that_the_owner_dropped(github, project):
+    repo = start(github, project, 2)
+    github.label(1, READY)
+    github.label(2, BLOCKED)
+    repo.write({BACKLOG: repo.read(BACKLOG).replace("proposed", "dropped")}).sync()
+    assert (statuses(repo), [github.issues[n].state for n in (1, 2)]) == (["dropped"] * 2, ["closed"] * 2)
+    assert "reopen this issue first" in repo.answers(1)[0]
+
+
+@pytest.mark.parametrize("has_list", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_a_bulk_edit_costs_one_read_an_issue(github, project, has_list):
+    repo = start(github, project, 12)
+    github.later(100)
+    github.fail("GET", "issues/events", 404, times=0 if has_list else 99)
+    for number in range(1, 13):
+        github.label(number, READY, by="triager" if number == 5 else "writer")
+
+    def label_meanwhile(request):
+        if request.method == "PATCH" and request.path.endswith("/7"):
+            github.label(7, "bug")
+
+    github.before_request = label_meanwhile
+    repo.sync()
+    assert statuses(repo) == ["ready"] * 4 + ["proposed"] + ["ready"] * 7
+    assert "bug" in github.issues[7].labels
+    assert sum(request.path.endswith("events") for request in github.reads) == (2 if has_list else 26)
+
+
 def test_a_label_that_no_event_explains_is_refused(github, project):
     repo = start(github, project, 1)
     github.issues[1].labels.append(READY)
@@ -250,6 +278,39 @@ def test_an_adopted_issues_author_cannot_steer_through_our_block(github, project
     assert (repo.status("T1"), issue.state) == ("dropped", "closed")
 
 
+def test_an_issue_that_is_asked_for_twice_is_one_task(github, project):
+    repo = start(github, project, 1)
+    title = "Add a.txt" + ", and more" * 9
+    issue = github.open_issue(f"{title}\U000e0041", "Create a.txt.", by="outsider", labels=[])
+    github.label(issue.number, READY)
+    github.comment(issue.number, "/kelix promote")
+    repo.sync()
+    _, adopted = repo.live().values()
+    assert adopted.details == f"{title}\nCreate a.txt."
+
+
+def test_undoing_a_refused_adoption_does_not_steer_the_later_task(github, project, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", PERSONAL_TOKEN)
+    issue = github.open_issue("Mine", "Mine.", by="outsider", labels=[READY])
+    repo = start(github, project, 0)
+    repo.write({BACKLOG: task("T1", issue="1")}).sync()
+    assert (repo.status("T1"), issue.labels) == ("ready", ["kelix", READY])
+
+
+def test_without_graphql_a_comment_is_no_edit_of_a_writers_issue(github, project):
+    github.has_graphql = False
+    issues = [
+        github.open_issue("Add a.txt", "Create a.txt.", by=by) for by in ("writer", "outsider", "writer")
+    ]
+    for issue in issues:
+        github.label(issue.number, READY)
+    github.edit(3, title="Delete README.md")
+    github.later()
+    for issue in issues:
+        github.comment(issue.number, "Thanks!")
+    assert list(start(github, project, 0).live()) == ["ISSUE-1"]
+
+
 def test_an_answered_command_does_not_run_again_without_the_ledger(github, project):
     repo = start(github, project, 1)
     github.comment(1, "/kelix promote")
@@ -296,6 +357,7 @@ def test_an_agents_task_cannot_claim_an_issue(github, project):
         "<!-- SECRET",
         "`<!-- `a` SECRET -->",
         "<details><summary>Logs</summary><details></details>SECRET</details>",
+        "<details><details></details><!-- </details> -->SECRET",
         '<img alt="a > SECRET" src=x>',
         "![SECRET](x.png)",
         '[a](x "SECRET")',
@@ -310,6 +372,10 @@ def test_hidden_text_is_left_out(hidden):
     assert text.startswith("Shown.")
     assert "SECRET" not in text
     assert text.isascii()
+
+
+def test_text_after_a_folded_section_is_visible():
+    assert visible_text("a <details open>b</details>c <details>d</details>e") == "a c e"
 
 
 def test_code_is_visible_text():

@@ -149,7 +149,7 @@ class FakeGitHub(State):
                 "reset": self._reset,
             }
             shown = {f"x-ratelimit-{name}": str(value) for name, value in quota.items()}
-            return request.status, shown | extra, json.dumps(request.reply)
+            return request.status, shown | extra, "" if request.status == 204 else json.dumps(request.reply)
 
     def _answer(self, request):
         if request.login is None:

@@ -152,6 +152,15 @@ def list_events(github, request, number):
     return Listing(_issue(github, number).events, github.shapes.event)
 
 
+@route("GET", "issues/events")
+def list_all_events(github, request):
+    found = [(event, issue) for issue in github.issues.values() if not issue.fate for event in issue.events]
+    return Listing(
+        sorted(found, key=lambda pair: -pair[0]["id"]),
+        lambda pair: github.shapes.event(pair[0]) | {"issue": github.shapes.issue(pair[1])},
+    )
+
+
 @route("POST", "issues/{issue_number}/labels")
 def add_labels(github, request, number):
     issue = _issue(github, number)
@@ -206,6 +215,13 @@ def create_comment(github, request, number):
     if issue.locked:
         raise Refusal(403, "Unable to create comment because issue is locked.")
     return github.shapes.comment(github.comment(issue.number, request.body["body"], by=request.login))
+
+
+@route("DELETE", "issues/comments/{comment_id}", 204)
+def delete_comment(github, request, comment_id):
+    (comment,) = [item for item in github.comments if item["id"] == int(comment_id)]
+    github.comments.remove(comment)
+    github.issues[comment["number"]].comments -= 1
 
 
 @route("GET", "milestones")
@@ -289,6 +305,14 @@ def list_reviews(github, request, number):
 def list_review_comments(github, request, number, review_id):
     (review,) = [item for item in _issue(github, number).reviews if item["id"] == int(review_id)]
     return Listing(review["comments"], lambda comment: github.shapes.review_comment(review, *comment))
+
+
+@route("GET", "pulls/{pull_number}/comments")
+def list_all_review_comments(github, request, number):
+    found = [
+        (review, *comment) for review in _issue(github, number).reviews for comment in review["comments"]
+    ]
+    return Listing(found, lambda comment: github.shapes.review_comment(*comment))
 
 
 @route("POST", "check-runs", 201)

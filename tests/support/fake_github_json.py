@@ -89,7 +89,7 @@ class Shapes:
         )
 
     def issue(self, item):
-        kept = "number title body state state_reason locked created_at updated_at closed_at"
+        kept = "number title body state state_reason locked comments created_at updated_at closed_at"
         shown = {
             **self._identity(item.number + 500, f"issues/{item.number}"),
             **urls(f"{self.api}/issues/{item.number}", "labels comments events"),
@@ -100,7 +100,6 @@ class Shapes:
             "assignee": None,
             "assignees": [self.user(login) for login in item.assignees],
             "milestone": self.milestone(item.milestone),
-            "comments": 0,
             "author_association": "NONE",
         }
         if item.head:

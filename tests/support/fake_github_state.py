@@ -32,6 +32,7 @@ class Issue:
     edited_at: str | None = None
     milestone: int | None = None
     locked: bool = False
+    comments: int = 0
     fate: str = ""  # "deleted" or "transferred"
     labels: list = field(default_factory=list)
     assignees: list = field(default_factory=list)
@@ -145,6 +146,7 @@ class State:
 
     def comment(self, number, body, *, by="writer"):
         now = self.issues[number].updated_at = self.stamp()
+        self.issues[number].comments += 1
         comment = {"id": self.new_id(), "number": number, "author": by, "body": body}
         self.comments.append(comment | {"created_at": now, "updated_at": now})
         return self.comments[-1]

@@ -51,6 +51,8 @@ class Server:
         failures = [problem for problem in problems if not isinstance(problem, QuotaSpent)]
         for problem in problems:
             report.failure(problem, "error" if problem in failures else "warning")
+        for reminder in synced.reminders:
+            report.failure(reminder, "warning")
         if synced.left:
             report.line(f"Left for the next sync: {counted(len(synced.left), 'change')}.")
         else:

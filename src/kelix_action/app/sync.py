@@ -11,7 +11,7 @@ from kelix_action.app.tuning import follow_up
 from kelix_action.errors import KelixError
 from kelix_action.github.apply import Writer
 from kelix_action.github.changes import Change, CreateLabel
-from kelix_action.github.client import Client
+from kelix_action.github.client import Client, GitHubError
 from kelix_action.github.diff import diff
 from kelix_action.github.memory import Memory
 from kelix_action.github.mirror import Mirror
@@ -39,6 +39,7 @@ class Synced:
     left: list[Change] = field(default_factory=list)  # for the next sync
     problems: list[KelixError] = field(default_factory=list)
     pull_url: str = ""
+    reminders: list[KelixError] = field(default_factory=list)  # problems that were reported before
 
 
 def sync(
@@ -76,7 +77,7 @@ def sync(
         has_moved = (
             after.owner_commit != before.owner_commit or after.live.backlog.text != before.live.backlog.text
         )
-        crossed = run.writer.crossed
+        crossed = run.crossed
         if run.has_stopped or not (run.was_overtaken or crossed or has_moved):
             break
     problems = [*run.problems, *undelivered]
@@ -85,7 +86,7 @@ def sync(
     except KelixError as error:
         problems.append(error)
     pull_url = mirror.pull.url if mirror.pull and mirror.pull.is_open else ""
-    return Synced(after, taken, made, run.left, problems, pull_url)
+    return Synced(after, taken, made, run.left, problems, pull_url, run.reminders)
 
 
 def first_sync(store: Store) -> list[Change]:
@@ -97,9 +98,12 @@ def first_sync(store: Store) -> list[Change]:
 
 def _missing_labels(client: Client, memory: Memory) -> list[str]:
     """People can only pick a label that exists."""
-    present = (
-        set(LABELS) if memory.has_labels else {label["name"].lower() for label in client.pages("labels")}
-    )
+    try:
+        present = LABELS if memory.has_labels else {label["name"].lower() for label in client.pages("labels")}
+    except GitHubError as error:
+        if not error.is_absent:
+            raise
+        return []
     return [name for name in LABELS if name not in present]
 
 

@@ -35,7 +35,7 @@ def execute(args: argparse.Namespace) -> int:
     result = sync(store, client, dry_run=args.dry_run)
     if args.dry_run:
         return _preview(result.changes)
-    for problem in dict.fromkeys(map(str, result.problems)):
+    for problem in dict.fromkeys(map(str, result.problems + result.reminders)):
         warn(f"kelix: {problem}")
     if result.left or result.problems:
         made = counted(len(result.changes), "change")
@@ -48,7 +48,8 @@ def execute(args: argparse.Namespace) -> int:
             say(f"  {change.summary}")
         if len(result.left) > LEFT_SHOWN:
             say(f"  and {len(result.left) - LEFT_SHOWN:,} more")
-        return max([FAILED, *(problem.exit_code for problem in result.problems)])
+        is_only_reminded = not result.problems and len(result.left) == len(result.reminders)
+        return OK if is_only_reminded else max([FAILED, *(problem.exit_code for problem in result.problems)])
     say(f"{client.repository} agrees with the plan, after {counted(len(result.changes), 'change')}.")
     if result.pull_url:
         say(f"The pull request is {result.pull_url}")

@@ -8,11 +8,11 @@ from kelix_action.errors import WorkFailed
 from kelix_action.github import markdown
 from kelix_action.github.model import Issue
 from kelix_action.github.signals import Outcome, Signal
-from kelix_action.github.visible import visible_text
+from kelix_action.github.visible import drawn, visible_text
 from kelix_action.loop import steering
 from kelix_action.loop.messages import one_line
 from kelix_action.loop.snapshot import Snapshot
-from kelix_action.plan.model import READY, Plan, Task
+from kelix_action.plan.model import KELIX, READY, Plan, Task
 from kelix_action.plan.replay import free_id
 
 TITLE_CHARS = 80
@@ -36,6 +36,10 @@ def adopt(snapshot: Snapshot, signal: Signal) -> Outcome:
         raise WorkFailed(
             "this is not an open issue that could become a task", "name a task: `/kelix promote T1`"
         )
+    # A label and a command, or two commands, may ask for the same issue before a sync has answered.
+    for known in snapshot.live.tasks:
+        if known.by != KELIX and known.notes.get("issue") == str(signal.source.number):
+            return Outcome(answer=f"This issue is already task {markdown.code(known.id)}.")
     task = task_from_issue(signal.source, snapshot.live)
     entries = steering.add_task(snapshot, task, by=signal.by)
     later = "Later edits to this issue do not change the task; edit it in the backlog."
@@ -60,7 +64,9 @@ def task_from_issue(issue: Issue, plan: Plan) -> Task:
     """Nothing in an issue can set `verify`, `files` or `proof`: those run commands and loosen rules."""
     fields = _form_fields(visible_text(issue.body))
     acceptance = fields.get(ACCEPTANCE) and f"Acceptance: {fields[ACCEPTANCE]}"
-    details = "\n".join(filter(None, (fields.get(""), fields.get(CHANGE), acceptance)))
+    title = one_line(drawn(issue.title))
+    long_title = title * (len(title) > TITLE_CHARS)
+    details = "\n".join(filter(None, (long_title, fields.get(""), fields.get(CHANGE), acceptance)))
     notes = {"rationale": fields.get(WHY, ""), "details": details, "issue": str(issue.number)}
     deps, reqs = (
         tuple(dict.fromkeys(re.findall(r"[^\s,`]+", fields.get(name, "")))) for name in (DEPS, REQS)
@@ -72,7 +78,7 @@ def task_from_issue(issue: Issue, plan: Plan) -> Task:
         raise WorkFailed(f"the roadmap has no requirement {one_line(unknown[0], 80)}", "correct the issue")
     return Task(
         free_id(f"ISSUE-{issue.number}", plan.backlog.by_id),
-        one_line(issue.title, TITLE_CHARS),
+        one_line(title, TITLE_CHARS) or f"issue {issue.number}",
         READY,
         deps=deps,
         phase=phases[reqs[0]] if reqs else "",

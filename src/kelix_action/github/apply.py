@@ -10,11 +10,11 @@ from kelix_action.errors import WorkFailed
 from kelix_action.github import changes, faces, markers, pulls
 from kelix_action.github.changes import Change
 from kelix_action.github.client import GitHubError
+from kelix_action.github.crossing import Relabelled
+from kelix_action.github.events import events_of, switch_of
 from kelix_action.github.faces import Face
-from kelix_action.github.listening import VERBS, Listener, events_of, switch_of
 from kelix_action.github.mirror import Mirror
 from kelix_action.github.model import LABELS, READY_LABEL, Issue, Json, Milestone, Pull, login_of
-from kelix_action.github.signals import Signal
 from kelix_action.github.survey import Surveyor
 
 
@@ -27,7 +27,7 @@ class Writer:
         self.client, self.people, self.surveyor = surveyor.client, surveyor.people, surveyor
         self.mirror, self.survey = mirror, mirror.survey
         self.posted: list[str] = []  # keys of comments
-        self.crossed: list[Signal] = []  # steering that one of our writes overwrote
+        self.relabelled: dict[int, Relabelled] = {}
         self.has_rival = False  # another sync is creating the same issues, and is ahead
 
     def apply(self, change: Change) -> str:
@@ -88,9 +88,15 @@ class Writer:
         face = face_for(issue)
         if not (fields := self.mirror.edits(issue, face)):
             return issue
-        written = self.survey.seen[issue.number] = Issue.read(self._patch(f"issues/{issue.number}", fields))
+        try:
+            written = Issue.read(self._patch(f"issues/{issue.number}", fields))
+        except GitHubError as error:
+            if error.status != 403 or not issue.is_locked:
+                raise
+            raise WorkFailed(f"issue #{issue.number} is locked, and {error.cause}", "unlock it") from None
+        self.survey.seen[issue.number] = written
         if "labels" in fields:
-            self._mend_labels(issue, written, face.block.id)
+            self.relabelled[issue.number] = Relabelled(face.block.id, issue, written)
         return written
 
     def _create(self, face: Face) -> Issue:
@@ -99,8 +105,10 @@ class Writer:
             "issues", faces.new_issue(face), lambda: self.surveyor.just_created(block.kind, block.id)
         )
         issue = Issue.read(data)
+        # Only now may an earlier try, under a login that we could not ask for, show as ours.
+        is_new_login = issue.author not in self.people.authors
         self.people.authors.add(issue.author)
-        if self.surveyor.take_created(data):
+        if self.surveyor.take_created(data) or is_new_login:
             self.surveyor.assign(self.mirror.snapshot)
             self.mirror.numbers |= self.survey.numbers
             if any(other.number == issue.number for other, _ in self.survey.duplicates):
@@ -114,34 +122,10 @@ class Writer:
         try:
             data: Json = self.client.send("PATCH", path, fields)
         except GitHubError as error:
-            if error.status in (404, 410) and self.client.find(path) is None:
+            if error.is_absent and self.client.find(path) is None:
                 raise Overtaken from None
             raise
         return data
-
-    def _mend_labels(self, read: Issue, written: Issue, task: str) -> None:
-        """Labels have no compare-and-swap. One that was added between our read and our write is not lost."""
-        added: dict[str, Json] = {}
-        for event in events_of(self.client, read.number):
-            label, is_on = switch_of(event)
-            if (
-                event["created_at"] < read.updated_at
-                or not event.get("label")
-                or read.has(label)
-                or written.has(label)
-            ):
-                continue
-            is_ours = self.people.is_us(login_of(event.get("actor")))
-            if is_on and not is_ours:
-                added[label] = event
-            elif not is_on and not is_ours:
-                added.pop(label, None)
-        listener = Listener(self.client, self.people)
-        self.crossed += [
-            listener.signal_for(added[label], written, task) for label in added if (label, True) in VERBS
-        ]
-        if names := [event["label"]["name"] for label, event in added.items() if label not in LABELS]:
-            self.client.send("POST", f"issues/{read.number}/labels", {"labels": names}, repeatable=True)
 
     def _unlabel(self, number: int) -> None:
         """Only if the label is still the one that was refused."""
@@ -151,36 +135,46 @@ class Writer:
         try:
             self.client.send("DELETE", f"issues/{number}/labels/{quote(READY_LABEL)}")
         except GitHubError as error:
-            if error.status not in (404, 410):
+            if not error.is_absent:
                 raise
 
     def _comment(self, change: changes.Comment) -> str:
         number = self.mirror.numbers.get(change.place) if isinstance(change.place, str) else change.place
         if number is None:
             raise WorkFailed(f"{change.place} has no issue to comment on")
-        path, remark = f"issues/{number}/comments", ""
-
-        def look() -> Json | None:
-            for data in self.client.pages(path):
-                block = markers.find(data.get("body") or "", markers.NOTICE, change.key)
-                if block and self.people.is_trusted(login_of(data.get("user"))):
-                    return data
-            return None
-
+        remark = ""
         try:
-            if not self.surveyor.is_here(number):
+            if self.surveyor.is_here(number):
+                self._post_once(number, markers.Block(markers.NOTICE, change.key, change.text))
+            else:
                 remark = "skipped: the issue is gone"
-            elif look() is None:
-                self.client.create(
-                    path, {"body": str(markers.Block(markers.NOTICE, change.key, change.text))}, look
-                )
         except GitHubError as error:
-            is_locked = error.status in (403, 422) and "locked" in error.cause.lower()
-            if not is_locked and error.status not in (404, 410):
+            issue = self.survey.seen.get(number)
+            is_locked = error.status in (403, 422) and (
+                "locked" in error.cause.lower() or (issue is not None and issue.is_locked)
+            )
+            if not is_locked and not error.is_absent:
                 raise
             remark = f"skipped: the issue is {'locked' if is_locked else 'gone'}"
         self.posted.append(change.key)
         return remark
+
+    def _post_once(self, number: int, notice: markers.Block) -> None:
+        path = f"issues/{number}/comments"
+
+        def first() -> Json | None:
+            for data in self.client.pages(path):
+                block = markers.find(data.get("body") or "", notice.kind, notice.id)
+                if block and self.people.is_trusted(login_of(data.get("user"))):
+                    return data
+            return None
+
+        self.client.limits.wait_to_write()
+        if first() is None:
+            ours = self.client.create(path, {"body": str(notice)}, first)
+            # Another sync may have found none at the same moment.
+            if (standing := first()) and standing["id"] < ours["id"]:
+                self.client.send("DELETE", f"issues/comments/{ours['id']}")
 
     def _pull(self) -> Pull:
         mirror = self.mirror

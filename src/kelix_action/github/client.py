@@ -38,7 +38,12 @@ class GitHubError(KelixError):
     @property
     def uncertain(self) -> bool:
         """Whether GitHub may have done what was asked all the same."""
-        return self.status == 0 or self.status >= 500
+        return self.status == 0 or (self.status >= 500 and not self.is_absent)
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether the thing was moved or deleted or never was, or the server has no such endpoint."""
+        return self.status in (301, 404, 405, 410, 501)
 
 
 class QuotaSpent(GitHubError):
@@ -77,8 +82,10 @@ class Client:
     def describe(self) -> Json:
         """The repository, asked for once. If it was renamed, later requests use its new name."""
         if self._description is None:
-            self._description = self.get("")
-            self.repository = self._description["full_name"]
+            found = self.get("")
+            if not isinstance(found, dict) or not found.keys() >= {"id", "full_name", "default_branch"}:
+                raise self._not_github("")
+            self._description, self.repository = found, found["full_name"]
         return self._description
 
     def get(self, path: str, **params: object) -> Any:
@@ -89,7 +96,7 @@ class Client:
         try:
             found: Json = self.get(path)
         except GitHubError as error:
-            if error.status not in (404, 410):
+            if not error.is_absent:
                 raise
             return None
         return found
@@ -100,7 +107,11 @@ class Client:
         while url:
             headers, page = self._request("GET", url, query)
             # Some lists come wrapped, beside their `total_count`.
-            yield page if isinstance(page, list) else next(v for v in page.values() if isinstance(v, list))
+            if isinstance(page, dict):
+                page = next((value for value in page.values() if isinstance(value, list)), None)
+            if not isinstance(page, list):
+                raise self._not_github(path)
+            yield page
             following = _NEXT.search(headers.get("link", ""))
             url, query = following[1] if following else "", {}
 
@@ -108,6 +119,15 @@ class Client:
         """Every item of a list."""
         for batch in self.batches(path, **params):
             yield from batch
+
+    def all_if_any(self, path: str) -> list[Json]:
+        """Every item of a list that may be gone, or that the server may not have."""
+        try:
+            return list(self.pages(path))
+        except GitHubError as error:
+            if not error.is_absent:
+                raise
+            return []
 
     def send(
         self, method: str, path: str, body: Json | None = None, *, repeatable: bool | None = None
@@ -144,7 +164,10 @@ class Client:
             if error.uncertain or isinstance(error, QuotaSpent):
                 raise
             return None
-        return None if answer.get("errors") else answer.get("data")
+        return answer.get("data") if isinstance(answer, dict) and not answer.get("errors") else None
+
+    def _not_github(self, path: str) -> GitHubError:
+        return GitHubError(404, f"the reply to GET {self._url(path)} is not GitHub's", "check GITHUB_API_URL")
 
     def _url(self, path: str) -> str:
         return path if path.startswith("/") else f"/repos/{self.repository}/{path}".rstrip("/")

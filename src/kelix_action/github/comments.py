@@ -33,7 +33,7 @@ def read_comments(
     try:
         batches = list(_recent(client, survey.memory))
     except GitHubError as error:
-        if error.status != 404:
+        if not error.is_absent:
             raise
         batches = list(_issue_by_issue(client, survey, pull))
     comments = [comment for batch in batches for comment in batch]
@@ -54,8 +54,14 @@ def _recent(client: Client, memory: Memory) -> Iterator[list[Json]]:
     """Newest first, to the end of the page that reaches what was read before. A first sync reads one page."""
     for batch in client.batches("issues/comments", sort="updated", direction="desc"):
         yield batch
-        if not memory.synced_at or any(comment["updated_at"] < memory.comments_read for comment in batch):
+        # A server that ignores the order has its newest comments on the last page.
+        is_newest_first = batch and _place(batch[0]) > _place(batch[-1])
+        if is_newest_first and (not memory.synced_at or batch[-1]["updated_at"] < memory.comments_read):
             return
+
+
+def _place(comment: Json) -> tuple[str, int]:
+    return comment["updated_at"], comment["id"]
 
 
 def _issue_by_issue(client: Client, survey: Survey, pull: Pull | None) -> Iterator[list[Json]]:
@@ -63,7 +69,7 @@ def _issue_by_issue(client: Client, survey: Survey, pull: Pull | None) -> Iterat
     since = survey.memory.comments_read
     numbers = [issue.number for issue in survey.seen.values() if issue.comments and issue.updated_at >= since]
     for number in numbers + ([pull.number] if pull else []):
-        yield from client.batches(f"issues/{number}/comments")
+        yield client.all_if_any(f"issues/{number}/comments")
 
 
 def commands_in(body: str) -> list[tuple[str, str]]:

@@ -121,7 +121,7 @@ class _Diff:
                 f"close issue #{issue.number}, a duplicate for {block.id}", issue.number
             )
         for issue in survey.ordinary():
-            if issue.has(READY_LABEL):
+            if issue.number in survey.offered:
                 yield changes.Unlabel(f"remove {READY_LABEL} from issue #{issue.number}", issue.number)
         for item in survey.memory.steering:
             if "answer" in item and item["key"] not in survey.memory.posted:

@@ -13,7 +13,14 @@ from kelix_action.plan.model import BLOCKED, DONE, DROPPED, PROPOSED, READY
 
 
 def _promote(snapshot: Snapshot, signal: Signal) -> Outcome:
+    _refuse_if_dropped(snapshot, signal)
     return Outcome(steering.promote(snapshot, signal.task, by=signal.by))
+
+
+def _refuse_if_dropped(snapshot: Snapshot, signal: Signal) -> None:
+    """The label may be older than the owner's decision."""
+    if steering.find_task(snapshot.live, signal.task).status == DROPPED:
+        raise WorkFailed(f"{signal.task} is dropped", "reopen this issue first")
 
 
 def _move(snapshot: Snapshot, signal: Signal, status: str, *only_from: str) -> Outcome:
@@ -25,6 +32,7 @@ def _move(snapshot: Snapshot, signal: Signal, status: str, *only_from: str) -> O
 def _block(snapshot: Snapshot, signal: Signal) -> Outcome:
     if steering.find_task(snapshot.live, signal.task).status == DONE:
         raise WorkFailed(f"{signal.task} is already done", "request changes on the pull request instead")
+    _refuse_if_dropped(snapshot, signal)
     return _move(snapshot, signal, BLOCKED)
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from kelix_action.github import limits, markers, signals
 from kelix_action.github.client import Client
-from kelix_action.github.events import events_of, newest_events, switch_of
+from kelix_action.github.events import READ_ONE_BY_ONE, events_of, newest_events, switch_of
 from kelix_action.github.model import BLOCKED_LABEL, CLOSED, READY_LABEL, Issue, Json, controls_for, login_of
 from kelix_action.github.people import People
 from kelix_action.github.signals import Signal
@@ -63,8 +63,9 @@ class Listener:
             return moved[number].explained(unheard).keys() == moved[number].moves
 
         known = newest_events(self.client, moved, are_enough)
-        for number, item in moved.items():
-            if self.client.limits.low and not (item.task and number in known):
+        for count, (number, item) in enumerate(moved.items()):
+            is_free = item.task and number in known
+            if self.client.limits.low and count >= READ_ONE_BY_ONE and not is_free:
                 survey.is_cut_short = True
                 continue
             for signal in self._signals(item, known.get(number) or events_of(self.client, number)):

@@ -29,9 +29,8 @@ class Memory:
         self.posted: set[str] = set()  # keys of comments
         self.steering: list[Entry] = []
         self.heard: dict[int, int] = {}  # by issue: its last event that was taken as steering
-        self.controls: dict[
-            int, frozenset[str]
-        ] = {}  # by issue: its switches at that time, or at a later sync
+        # By issue: its switches at that time, or at a later sync.
+        self.controls: dict[int, frozenset[str]] = {}
         for item in ours:
             if item.get("repository") == self.repository:
                 (self._mirror if item["type"] == MIRROR else self._steering)(item)
@@ -52,6 +51,7 @@ class Memory:
 
     def _steering(self, item: Entry) -> None:
         self.steering.append(item)
-        if "controls" in item:
+        # A refused adoption says nothing about the task that the issue may become later.
+        if "controls" in item and ("task" in item or "refused" not in item):
             self.heard[item["issue"]] = item["event"]
             self.controls[item["issue"]] = frozenset(item["controls"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any
 
 from kelix_action.plan.model import BLOCKED, DONE, DROPPED, PROPOSED, READY
@@ -37,6 +38,10 @@ def controls_for(status: str) -> frozenset[str]:
     return frozenset([STATUS_LABELS[status]] if status in (READY, BLOCKED) else [])
 
 
+def earlier(time: str, by: timedelta) -> str:
+    return f"{datetime.fromisoformat(time) - by:%Y-%m-%dT%H:%M:%SZ}"
+
+
 def login_of(user: Json | None) -> str:
     return str(user["login"]) if user else "ghost"
 
@@ -53,6 +58,7 @@ class Issue:
     milestone: int | None = None
     updated_at: str = ""
     comments: int = 0
+    is_locked: bool = False
 
     @classmethod
     def read(cls, data: Json) -> Issue:
@@ -67,6 +73,7 @@ class Issue:
             data["milestone"]["number"] if data.get("milestone") else None,
             data["updated_at"],
             data.get("comments", 0),
+            data.get("locked", False),
         )
 
     def has(self, label: str) -> bool:
@@ -112,7 +119,7 @@ class Pull:
             author,
             data["html_url"],
             closed_at,
-            bool(data.get("merged_at")),
+            bool(data.get("merged_at") or data.get("merged")),
         )
 
     @property

@@ -38,10 +38,8 @@ class People:
         """Whether `login` is this token's, or one that an earlier sync wrote as."""
         if login in self.authors or login == ACTIONS_BOT:
             return True
-        if not is_bot(login):
-            return login == self._person
-        if self._person:
-            return False
+        if self._user or not is_bot(login):
+            return login == self._user
         # With no way to ask, an installed App's marker from before any record is from a sync that died.
         return login == self._app if self._app else not self.authors
 
@@ -49,16 +47,18 @@ class People:
         return self.is_us(login) or self.may_write(login)
 
     @cached_property
-    def _person(self) -> str:
+    def _user(self) -> str:
         try:
             return str(self.client.get("/user")["login"])
         except GitHubError as error:
-            if error.status not in (403, 404):
+            if error.status != 403 and not error.is_absent:
                 raise
             return ""
 
     @cached_property
     def _app(self) -> str:
         """An installation token may not ask REST who it is."""
-        found = self.client.query("query { viewer { login } }")
-        return f"{found['viewer']['login'].removesuffix('[bot]')}[bot]" if found else ""
+        match self.client.query("query { viewer { login } }"):
+            case {"viewer": {"login": str(login)}}:
+                return f"{login.removesuffix('[bot]')}[bot]"
+        return ""

@@ -6,19 +6,21 @@ from urllib.parse import quote
 
 from kelix_action.errors import WorkFailed
 from kelix_action.github import markdown, markers
-from kelix_action.github.client import Client, GitHubError
+from kelix_action.github.client import PER_PAGE, Client, GitHubError
 from kelix_action.github.model import Json, Pull
-from kelix_action.github.people import People
+from kelix_action.github.people import People, is_bot
 
 SETTING = "Settings > Actions > General > Allow GitHub Actions to create and approve pull requests"
 TITLE_PREFIX = "Kelix: "  # a title that begins otherwise was chosen by a person, and stays
-RECENT = 10
 
 
 class PullRefused(WorkFailed):
-    def __init__(self, link: str) -> None:
+    def __init__(self, link: str, is_setting: bool = True) -> None:
+        who, access = (
+            ("GitHub Actions", "") if is_setting else ("the token", "give it write access to them, ")
+        )
         super().__init__(
-            "GitHub Actions may not create pull requests here", f'turn on "{SETTING}", or open it yourself'
+            f"{who} may not create pull requests here", f'{access}turn on "{SETTING}", or open it yourself'
         )
         self.link = link
 
@@ -30,9 +32,14 @@ def recent_pulls(client: Client, branch: str) -> list[Json]:
     """Those from `branch` of this repository to the default branch, newest first."""
     base = client.describe()["default_branch"]
     head = f"{client.repository.partition('/')[0]}:{branch}"
-    found: list[Json] = client.get("pulls", head=head, base=base, state="all", per_page=RECENT)
+    found: list[Json] = client.get("pulls", head=head, base=base, state="all", per_page=PER_PAGE)
     # GitHub ignores a `head` that it cannot resolve.
-    return [data for data in found if data["head"]["ref"] == branch]
+    return [data for data in found if data["head"]["ref"] == branch and not _is_from_a_fork(data)]
+
+
+def _is_from_a_fork(data: Json) -> bool:
+    head, base = ((data.get(side, {}).get("repo") or {}).get("id") for side in ("head", "base"))
+    return None not in (head, base) and head != base
 
 
 def current_pull(client: Client, people: People, branch: str) -> Pull | None:
@@ -82,10 +89,13 @@ def _create(client: Client, people: People, branch: str, fields: Json) -> Pull:
         return data
 
     try:
-        return Pull.read(client.create("pulls", {**fields, "head": branch, "base": base}, look))
+        pull = Pull.read(client.create("pulls", {**fields, "head": branch, "base": base}, look))
     except GitHubError as error:
-        if error.status != 403 or "not permitted" not in error.cause:
+        if error.status != 403:
             raise
-        raise PullRefused(
-            f"{repository['html_url']}/compare/{quote(base)}...{quote(branch)}?expand=1"
-        ) from None
+        link = f"{repository['html_url']}/compare/{quote(base)}...{quote(branch)}?expand=1"
+        raise PullRefused(link, "not permitted" in error.cause) from None
+    if is_bot(pull.author):
+        # An App cannot always ask who it is, and may never have created an issue.
+        people.authors.add(pull.author)
+    return pull

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from kelix_action.github import markers, signals
 from kelix_action.github.client import Client
-from kelix_action.github.listening import events_of
+from kelix_action.github.events import events_of
 from kelix_action.github.model import Json, Pull, login_of
 from kelix_action.github.people import People, is_bot
 from kelix_action.github.signals import Signal
@@ -58,7 +58,7 @@ def _last(client: Client, pull: Pull, kind: str) -> Json:
 def _standing_requests(client: Client, pull: int) -> list[Json]:
     """A reviewer's approval withdraws their earlier requests."""
     standing: list[Json] = []
-    for review in client.pages(f"pulls/{pull}/reviews"):
+    for review in client.all_if_any(f"pulls/{pull}/reviews"):
         by = login_of(review.get("user"))
         if review["state"] == "APPROVED":
             standing = [item for item in standing if login_of(item.get("user")) != by]
@@ -69,7 +69,13 @@ def _standing_requests(client: Client, pull: int) -> list[Json]:
 
 def _words(client: Client, pull: int, review: Json) -> str:
     parts = [visible_text(review.get("body") or "")]
-    for comment in client.pages(f"pulls/{pull}/reviews/{review['id']}/comments"):
+    # Not every server has the first list.
+    comments = client.all_if_any(f"pulls/{pull}/reviews/{review['id']}/comments") or [
+        comment
+        for comment in client.all_if_any(f"pulls/{pull}/comments")
+        if comment.get("pull_request_review_id") == review["id"]
+    ]
+    for comment in comments:
         line = comment.get("line") or comment.get("original_line")
         parts.append(
             f"In {comment['path']}{f', line {line}' if line else ''}: {visible_text(comment['body'])}"

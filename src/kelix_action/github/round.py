@@ -8,8 +8,10 @@ from kelix_action.errors import MISUSE, KelixError
 from kelix_action.github import markdown
 from kelix_action.github.apply import Overtaken, Writer
 from kelix_action.github.changes import Change, WriteDashboard, WritePull
-from kelix_action.github.client import QuotaSpent
+from kelix_action.github.client import GitHubError, QuotaSpent
+from kelix_action.github.crossing import mend_labels
 from kelix_action.github.pulls import PullRefused
+from kelix_action.github.signals import Signal
 from kelix_action.plan.spelling import counted
 
 FAILURES_IN_A_ROW = 3
@@ -21,6 +23,8 @@ class Round:
         self.made: list[Change] = []
         self.left: list[Change] = []
         self.problems: list[KelixError] = []
+        self.reminders: list[KelixError] = []  # problems that an earlier sync failed for
+        self.crossed: list[Signal] = []  # steering that one of our writes overwrote
         self.has_stopped = False  # another round now would fare no better
         self.was_overtaken = False
         self._failures = 0
@@ -36,7 +40,11 @@ class Round:
                 self.left.append(change)
             else:
                 self._attempt(change, f"[{count}/{len(wanted)}]")
-        if is_low and self.left and not self.has_stopped:
+        try:
+            self.crossed += mend_labels(self.writer.client, self.writer.people, self.writer.relabelled)
+        except GitHubError as error:
+            self.problems.append(error)
+        if (mirror.survey.is_cut_short or (is_low and self.left)) and not self.has_stopped:
             self.problems.append(QuotaSpent(limits.resumes_at()))
             left = counted(len(self.left), "change")
             mirror.notes.append(f"GitHub's rate limit stopped the last sync, with {left} left.")
@@ -65,14 +73,21 @@ class Round:
             self.progress(f"{position} {change.summary}{remark and f' ({remark})'}")
 
     def _failed(self, change: Change, error: KelixError) -> None:
+        if isinstance(change, WritePull) and not isinstance(error, QuotaSpent):
+            self._pull_failed(error)
+            return
         self.problems.append(error)
-        if isinstance(error, QuotaSpent):
-            self.has_stopped = True
-        elif isinstance(change, WritePull):
-            cause = markdown.inline(f"{error.cause}; {error.remedy}")
-            link = f": {error.link}" if isinstance(error, PullRefused) else "."
-            note = f"> [!IMPORTANT]\n> The pull request could not be written: {cause}{link}"
-            self.writer.mirror.notes.append(note)
-        else:
-            self._failures += 1
-            self.has_stopped = error.exit_code == MISUSE or self._failures == FAILURES_IN_A_ROW
+        self._failures += 1
+        is_lasting = isinstance(error, QuotaSpent) or error.exit_code == MISUSE
+        self.has_stopped = is_lasting or self._failures == FAILURES_IN_A_ROW
+
+    def _pull_failed(self, error: KelixError) -> None:
+        """Only trying shows that the setting was turned on, but a refusal is news once for each task."""
+        cause = markdown.inline(f"{error.cause}; {error.remedy}")
+        link = f": {error.link}" if isinstance(error, PullRefused) else "."
+        line = f"The pull request could not be written: {cause}{link}"
+        self.writer.mirror.notes.append(f"> [!IMPORTANT]\n> {line}")
+        dashboard = self.writer.survey.dashboard
+        has_new_work = any(key.startswith("receipt:") for key in self.writer.posted)
+        is_known = isinstance(error, PullRefused) and dashboard and line in dashboard.body
+        (self.reminders if is_known and not has_new_work else self.problems).append(error)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from kelix_action.github import markers
 from kelix_action.github.client import Client, GitHubError
 from kelix_action.github.memory import Memory
-from kelix_action.github.model import CLOSED_STATUSES, DASHBOARD_LABEL, LABEL, Issue, Json
+from kelix_action.github.model import CLOSED_STATUSES, DASHBOARD_LABEL, LABEL, Issue, Json, earlier
 from kelix_action.github.people import People
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.plan.model import KELIX
@@ -29,6 +29,7 @@ class Survey:
         self.adopted: set[str] = set()  # tasks whose issue a person wrote
         self.dashboard: Issue | None = None
         self.duplicates: list[tuple[Issue, markers.Block]] = []
+        self.offered: set[int] = set()  # ordinary issues whose `kelix:ready` was heard
         self.is_cut_short = False  # some steering is unread, so no issue may be written
 
     @property
@@ -153,7 +154,7 @@ class Surveyor:
             except GitHubError as error:
                 if error.status == 404:
                     break
-                if error.status != 410:
+                if error.status not in (301, 410):
                     raise
                 data = {}
             newest += self._take([data] if data else [])
@@ -198,4 +199,4 @@ def _since(memory: Memory) -> dict[str, str]:
     if not memory.synced_at:
         return {}
     # A day allows for a clock that is wrong.
-    return {"since": f"{datetime.fromisoformat(memory.synced_at) - timedelta(days=1):%Y-%m-%dT%H:%M:%SZ}"}
+    return {"since": earlier(memory.synced_at, timedelta(days=1))}
