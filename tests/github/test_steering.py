@@ -166,7 +166,7 @@ def test_commands_are_answered_once(github, project):
     board = repo.dashboard().number
     github.comment(1, "Looks good.\r\n/Kelix promote")
     for text in (
-        "/kelix promote T2",
+        "/kelix promote #2",
         "/kelix promote T22",
         "/kelix approve T3",
         "/kelix dance",
@@ -207,6 +207,16 @@ def test_a_command_behind_pages_of_other_comments_is_found(github, project):
     assert repo.status("T1") == "ready"
     repo.assert_settled()
     assert sum(request.path.endswith("comments") for request in github.requests) == 1
+
+
+@pytest.mark.parametrize("has_list", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_command_on_a_closed_issue_is_heard(github, project, has_list):
+    github.fail("GET", "issues/comments", 404, times=0 if has_list else 99)
+    repo = start(github, project, 1)
+    repo.write({BACKLOG: task("T1", status="dropped")}).sync()
+    github.comment(1, "/kelix stop")
+    repo.sync()
+    assert "paused" in repo.answers(1)[0]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -91,6 +92,10 @@ def _placed(commands: list[Signal], survey: Survey, listener: Listener) -> Itera
     tasks = {number: task for task, number in survey.numbers.items()}
     ordinary = {issue.number: issue for issue in survey.ordinary()}
     for signal in commands:
+        if signal.verb in ("/promote", "/approve"):
+            # On a phone, typing `#` offers the issues.
+            named = re.sub(r"#([0-9]{1,9})\b", lambda found: tasks.get(int(found[1]), found[0]), signal.text)
+            signal = replace(signal, text=named)
         if signal.issue not in ordinary:
             yield replace(signal, task=tasks.get(signal.issue, ""))
         elif signal.verb == "/promote" and not signal.text.partition("\n")[0]:

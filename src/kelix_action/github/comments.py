@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from kelix_action.github import markers
 from kelix_action.github.client import Client, GitHubError
 from kelix_action.github.memory import Memory
-from kelix_action.github.model import Json, Pull, login_of
+from kelix_action.github.model import Issue, Json, Pull, login_of
 from kelix_action.github.people import People, is_bot
 from kelix_action.github.signals import Signal
-from kelix_action.github.survey import Survey
+from kelix_action.github.survey import Survey, changed_since_sync
 
 MAX_COMMANDS_IN_A_COMMENT = 10
 
@@ -66,9 +66,12 @@ def _place(comment: Json) -> tuple[str, int]:
 
 def _issue_by_issue(client: Client, survey: Survey, pull: Pull | None) -> Iterator[list[Json]]:
     """For servers without the repository's list of comments, such as `emulate`."""
-    since = survey.memory.comments_read
-    numbers = [issue.number for issue in survey.seen.values() if issue.comments and issue.updated_at >= since]
-    for number in numbers + ([pull.number] if pull else []):
+    memory, issues = survey.memory, list(survey.seen.values())
+    if memory.synced_at:
+        since = {"since": memory.comments_read} if memory.comments_read else changed_since_sync(memory)
+        issues += map(Issue.read, client.pages("issues", state="closed", **since))
+    numbers = [item.number for item in issues if item.comments and item.updated_at >= memory.comments_read]
+    for number in dict.fromkeys(numbers + ([pull.number] if pull else [])):
         yield client.all_if_any(f"issues/{number}/comments")
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
 from kelix_action.github import limits, markers, signals
 from kelix_action.github.client import Client
@@ -20,6 +21,8 @@ from kelix_action.github.survey import Survey
 from kelix_action.plan.model import DROPPED
 
 EVENT_LAG_SECONDS = 2
+# A server that counts milliseconds may stamp an issue just after the comment that touched it.
+COMMENT_SLACK = timedelta(milliseconds=2)
 
 Move = tuple[str, bool]  # a switch, and whether it was turned on
 VERBS: dict[Move, str] = {
@@ -125,7 +128,9 @@ class Listener:
         match self.client.query(_LAST_EDIT, owner=owner, name=name, number=issue.number):
             case {"repository": {"issue": {"lastEditedAt": edited}}}:
                 return is_renamed or (edited or "") >= signal.at
-        return is_renamed or (issue.updated_at > signal.at and not self._is_mere_activity(issue, events))
+        after = datetime.fromisoformat(issue.updated_at) - datetime.fromisoformat(signal.at)
+        is_touched = after > COMMENT_SLACK * (signal.controls is None)
+        return is_renamed or (is_touched and not self._is_mere_activity(issue, events))
 
     def _is_mere_activity(self, issue: Issue, events: list[Json]) -> bool:
         """A comment or an event can hide an edit before it, which is harmless if only writers can edit."""

@@ -64,7 +64,9 @@ class Surveyor:
         unsettled |= {memory.dashboard} if memory.dashboard else set()
         unsettled -= found.seen.keys() | memory.gone
         if len(unsettled) > FETCHED_ONE_BY_ONE or needed - expected.keys() - found.issues.keys():
-            self._take(self.client.pages("issues", state="closed", labels=LABEL, **_since(memory)))
+            self._take(
+                self.client.pages("issues", state="closed", labels=LABEL, **changed_since_sync(memory))
+            )
         for number in sorted(unsettled - found.seen.keys()):
             self.fetch(number)
         self.assign(snapshot)
@@ -195,7 +197,8 @@ def _adoptions(snapshot: Snapshot, found: Survey) -> dict[str, int]:
     return {task: number for number, task in by_number.items()}
 
 
-def _since(memory: Memory) -> dict[str, str]:
+def changed_since_sync(memory: Memory) -> dict[str, str]:
+    """The parameters that shorten a list of issues."""
     if not memory.synced_at:
         return {}
     # A day allows for a clock that is wrong.
