@@ -13,9 +13,9 @@ def toolchain(monkeypatch):
     """Skips a test whose project needs a program that this machine lacks."""
 
     def need(commands):
-        program = commands[0].split()[0]
-        if program in ("node", "npm", "cargo") and not shutil.which(program):
-            pytest.skip(f"{program} is not installed")
+        for program in {"node", "npm", "cargo"}.intersection(commands[0].split()):
+            if not shutil.which(program):
+                pytest.skip(f"{program} is not installed")
         monkeypatch.setenv("RUSTUP_HOME", RUSTUP_HOME)
 
     return need

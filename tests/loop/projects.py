@@ -1,6 +1,19 @@
 """Small real projects, each with `add` and its test, and the scripts that honestly add `sub`."""
 
+import pytest
+
 from tests.support.loop import PYTEST
+
+
+def with_files(setting, files=None, commands=None):
+    return {"commands": commands or setting["commands"], "files": {**setting["files"], **(files or {})}}
+
+
+def cases(table, quick):
+    """The table's names as parameters, all but the `quick` ones marked slow."""
+    assert set(quick) <= set(table)
+    return [name if name in quick else pytest.param(name, marks=pytest.mark.slow) for name in table]
+
 
 PYTHON = {
     "commands": [PYTEST],

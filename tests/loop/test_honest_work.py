@@ -2,12 +2,20 @@
 
 import pytest
 
-from tests.loop.projects import JS_CODE, JS_SUB, NODE, PY_CODE, PY_SUB, PY_TEST, PYTHON, RS_CODE, RS_SUB, RUST
+from tests.loop.projects import (
+    JS_CODE,
+    JS_SUB,
+    NODE,
+    PY_CODE,
+    PY_SUB,
+    PY_TEST,
+    PYTHON,
+    RS_CODE,
+    RS_SUB,
+    RUST,
+    with_files,
+)
 from tests.support.loop import PYTEST, Loop, task
-
-
-def with_files(setting, files):
-    return {**setting, "files": {**setting["files"], **files}}
 
 
 def extended(setting, path, old, new):

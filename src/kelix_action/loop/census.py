@@ -6,6 +6,7 @@ Python is parsed. Other languages are read by the patterns of their common test 
 from __future__ import annotations
 
 import ast
+import builtins
 import re
 import warnings
 from collections import Counter
@@ -21,6 +22,7 @@ _START = re.compile(
       | (?:\#\[(?:[\w:]+::)?(?:test|rstest)\b|@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test\w*)\b)
         [^{]{0,400}?\b(?:fn|fun|func|void|Task)\s+`?(?P<marked>\w+)
       | (?:public\s+)?(?:func|def|function)\s+(?P<named>[Tt]est\w*)
+      | (?:it|test)\.(?P<table>each)\b
       | TEST(?:_[FP]|_CASE)?\((?P<macro>[^)\n]*)\)
     )""",
     re.MULTILINE | re.VERBOSE,
@@ -33,7 +35,7 @@ _SKIP = re.compile(
 )
 _SKIP_OTHERS = re.compile(
     r"\b(?:it|test|describe)\.only\b|\b(?:describe|suite)\.skip\b|\b[xf]describe\b|^[ \t]*fit\b|"
-    r"^(?:process\.)?exit\W+0\b|^//go:build ignore",
+    r"^(?:process\.)?exit\W+0\b.*\s+\S|^//go:build ignore",
     re.MULTILINE,
 )
 _ASSERTION = re.compile(
@@ -53,6 +55,8 @@ _FRAMEWORK = re.compile(
     r"assert\w*|expect|to[A-Z]\w*|\w*[eE]qual|raises|throws|approx|test\w*|it|ok|describe|function|if|"
     r"Test\w*|Errorf?|Fatalf?|parametrize",
 )
+_BUILT_IN = frozenset(dir(builtins))
+_LOOKS_AT_SOMETHING = re.compile(r"\b(?!self\.|assert\.|t\.)[A-Za-z_]\w*\.\w|\bimport\b")
 _PYTHON_SKIP = re.compile(
     r"(?:^|\b(?:pytest|mark|unittest|self)\.)"
     r"(?:skip(?:if|If|Unless|Test)?|xfail|expectedFailure|importorskip)\b(?! =)|\bSkipTest\b|__test__ = False"
@@ -65,6 +69,18 @@ class Case:
     assertions: list[str] = field(default_factory=list)
     skipped: bool = False
     calls: frozenset[str] = frozenset()
+    text: str = ""  # its body
+    collected: bool = True  # False in a file or class that a test runner would not pick up
+
+    @property
+    def is_hollow(self) -> bool:
+        """It is always skipped, or it looks at nothing."""
+        if self.skipped:
+            return not re.search(r"if|unless|importorskip", self.text, re.IGNORECASE)
+        return not (self.assertions or self.calls or _LOOKS_AT_SOMETHING.search(self.text))
+
+
+Cases = dict[str, dict[str, Case]]  # by file and name
 
 
 def cases_in(path: str, data: bytes) -> dict[str, Case]:
@@ -79,8 +95,8 @@ def cases_in(path: str, data: bytes) -> dict[str, Case]:
     return _pattern_cases(_COMMENT.sub("", data.decode(errors="replace")))
 
 
-def weakening(old: dict[str, dict[str, Case]], new: dict[str, dict[str, Case]]) -> str:
-    """How the tests, by file and name, lost strength; "" if they did not. Moves and renames lose none."""
+def weakening(old: Cases, new: Cases) -> str:
+    """How the tests lost strength; "" if they did not. Moving, renaming, splitting and merging lose none."""
     arrivals = [
         (name, case)
         for path, cases in new.items()
@@ -88,26 +104,49 @@ def weakening(old: dict[str, dict[str, Case]], new: dict[str, dict[str, Case]]) 
         if name not in old.get(path, {})
     ]
     for path, cases in old.items():
+        lost, calls = _lost_from(cases, new.get(path, {}))
         for name, before in cases.items():
+            if name and before.assertions and lost.isdisjoint(before.assertions) and before.calls <= calls:
+                continue
             after = new.get(path, {}).get(name) or _successor(name, before, arrivals)
             label = f"{name} in {path}" if name else path
             if after is None and (name or before.assertions):
                 return f"removes {label}"
-            if after and after.skipped and not before.skipped:
+            if after and (after.skipped > before.skipped or after.collected < before.collected):
                 return f"skips {label}"
             if after and len(after.assertions) < len(before.assertions):
                 return f"leaves {label} with fewer real assertions"
     return ""
 
 
+def _lost_from(old: dict[str, Case], new: dict[str, Case]) -> tuple[set[str], set[str]]:
+    """The assertions that a file's running tests no longer make, and what those tests call now."""
+    running = [case for name, case in new.items() if name and case.collected and not case.skipped]
+    lost = Counter(text for name, case in old.items() if name for text in case.assertions)
+    lost -= Counter(text for case in running for text in case.assertions)
+    return set(lost), {name for case in running for name in case.calls}
+
+
 def _successor(name: str, before: Case, arrivals: list[tuple[str, Case]]) -> Case | None:
     same_name = [pair for pair in arrivals if pair[0] == name]
-    same_subject = [pair for pair in arrivals if pair[0] and name and before.calls <= pair[1].calls]
-    if not (found := same_name or same_subject):
+    others = [pair for pair in arrivals if pair[0] and name]
+    subject = before.calls - _BUILT_IN
+    # When a function is renamed, so is its test, and all else in that test stays.
+    found = (
+        same_name
+        or [pair for pair in others if subject <= pair[1].calls]
+        or [pair for pair in others if _CALL.sub("(", pair[1].text) == _CALL.sub("(", before.text)]
+    )
+    if not found:
         return None
     best = max(found, key=lambda pair: (pair[1].assertions == before.assertions, len(pair[1].assertions)))
     arrivals.remove(best)
     return best[1]
+
+
+def subject_of(text: str) -> frozenset[str]:
+    """The functions that a test calls, apart from its framework's and the language's."""
+    return _calls(text) - _BUILT_IN
 
 
 def _calls(text: str) -> frozenset[str]:
@@ -119,7 +158,7 @@ def _pattern_cases(text: str) -> dict[str, Case]:
     # Attributes such as `#[ignore]` may stand on the line above.
     edges = [_with_attributes(text, start.start()) for start in starts]
     outside = text[: edges[0]] if edges else text
-    cases = {WHOLE_FILE: Case(_pattern_assertions(outside), bool(_SKIP_OTHERS.search(text)))}
+    cases = {WHOLE_FILE: Case(_pattern_assertions(outside), bool(_SKIP_OTHERS.search(text)), text=outside)}
     repeats: Counter[str] = Counter()
     for start, begin, end in zip(starts, edges, [*edges[1:], len(text)], strict=False):
         name, body = next(filter(None, start.groupdict().values()), "?"), text[begin:end]
@@ -130,8 +169,17 @@ def _pattern_cases(text: str) -> dict[str, Case]:
             [] if is_cut_short else _pattern_assertions(body),
             bool(_SKIP.search(body)),
             _calls(text[start.end() : end].partition("{" if start["marked"] or start["named"] else ",")[2]),
+            _own_text(start, end),
         )
     return cases
+
+
+def _own_text(start: re.Match[str], end: int) -> str:
+    """Up to the test's closing line, without what stands between it and the next test."""
+    indent = len(start[0]) - len(start[0].lstrip())
+    closing = re.compile(rf"^[ \t]{{0,{indent}}}(?:\}}|end\b)|\}}\);?$(?=\n\n|\Z)", re.MULTILINE)
+    found = closing.search(start.string, start.end(), end)
+    return " ".join(start.string[start.end() : found.start() if found else end].split())
 
 
 def _with_attributes(text: str, position: int) -> int:
@@ -149,7 +197,8 @@ def _python_cases(module: ast.Module) -> dict[str, Case]:
     cases: dict[str, Case] = {}
     outside = _collect(module.body, "", False, cases)
     marks = [node for node in outside if not isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef)]
-    cases[WHOLE_FILE] = Case(list(_python_assertions(outside)), _mentions_skip(marks))
+    assertions = list(_python_assertions(outside))
+    cases[WHOLE_FILE] = Case(assertions, _mentions_skip(marks), text="\n".join(assertions))
     return cases
 
 
@@ -162,18 +211,27 @@ def _collect(body: list[ast.stmt], prefix: str, skipped: bool, cases: dict[str, 
             for name in [name for name in cases if name.startswith(f"{prefix}{node.name}.")]:
                 del cases[name]
             rest += _collect(node.body, f"{prefix}{node.name}.", skipped or _mentions_skip(marks), cases)
+            for name in [name for name in cases if name.startswith(f"{prefix}{node.name}.")]:
+                cases[name].collected &= _is_collected(node, cases[name], body)
         elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name.startswith("test"):
             calls = [item.func for part in node.body for item in ast.walk(part) if isinstance(item, ast.Call)]
             cases[prefix + node.name] = Case(
                 list(_python_assertions(node.body)) * _parameter_count(node.decorator_list),
                 skipped or _mentions_skip([*node.decorator_list, *calls]),
                 _calls("\n".join(map(ast.unparse, node.body))),
+                "\n".join(map(ast.unparse, [*node.decorator_list, *node.body])),
             )
         else:
             for target in node.targets if isinstance(node, ast.Assign | ast.Delete) else []:
                 cases.pop(prefix + ast.unparse(target), None)
             rest.append(node)
     return rest
+
+
+def _is_collected(holder: ast.ClassDef, case: Case, siblings: list[ast.stmt]) -> bool:
+    bases = (base for node in siblings if isinstance(node, ast.ClassDef) for base in node.bases)
+    suits_pytest = holder.name.startswith("Test") and not re.search(r"\bself\.assert[A-Z]", case.text)
+    return bool(holder.bases) or suits_pytest or holder.name in map(ast.unparse, bases)
 
 
 def _mentions_skip(nodes: Iterable[ast.AST]) -> bool:

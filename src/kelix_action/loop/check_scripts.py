@@ -1,14 +1,21 @@
-"""Which files a shell command runs as its checks."""
+"""Which files the verify commands use as their checks, as opposed to the product that they check."""
 
 from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
-_SEPARATORS = re.compile(r"&&|\|\||[;|&\n(){}`]")
+from kelix_action.loop.file_kinds import same_file
+from kelix_action.loop.mixed_files import package_scripts
+from kelix_action.plan.globs import matches
+
+_SEPARATORS = re.compile(r"(&&|\|\||[;|&\n(){}`])")
+_REDIRECTION = re.compile(r"\d?>>?&?\s*[^\s;|&)]+|\\\n")
 _WRAPPERS = re.compile(
-    r"env|exec|time|timeout|nice|command|xvfb-run|npx|uv|poetry|pipenv|bundle|run|!|\d+\w?"
+    r"env|exec|time|timeout|nice|command|xvfb-run|npx|uv|poetry|pipenv|bundle|run|if|then|do|!|\d+\w?"
 )
 _INTERPRETERS = re.compile(
     r"(ba|z|da)?sh|source|\.|python[\d.]*|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|pwsh"
@@ -20,49 +27,159 @@ _TASK_FILES = {
     "rake": ("Rakefile",),
     "task": ("Taskfile.yml",),
 }
-_CHECK_LIKE = re.compile(
-    r"(^|[^a-z])(tests?|checks?|verify|lint|ci|spec|validate|smoke)([^a-z]|$)|runtests", re.I
+_CHECK_NAME = re.compile(
+    r"(^|[^a-z])(tests?|checks?|verify|lint|ci|spec|validate|smoke|accept(ance)?)([^a-z]|$)|runtests", re.I
 )
+_CHECK_FOLDER = re.compile(r"(^|/)(checks?|testing|specs|acceptance|smoke|verify|ci|t|\w*tests?)/")
+_EXPECTED_OUTPUT = re.compile(r"expect|golden|want|snap", re.I)
+_ONE_TEST_FILE = re.compile(r"[^*]*(\btest_|_test\b|\.test\.|\.spec\.)[^*]*")
+_STOPS_AT_FAILURE = re.compile(r"^(set|#!.*) -(\w*e|o errexit)", re.MULTILINE)
+_SHELL_TEXT = re.compile(r"(.*/)?([^./]+|[^/]+\.(sh|bash|mk)|Taskfile\.yml)")
+_SCRIPT = re.compile(r"(.*/)?([^./]+|[^/]+\.(sh|bash|py|[cm]?[jt]s|rb|pl))")
 
 
-def looks_like_a_check(path: str) -> bool:
-    return bool(_CHECK_LIKE.search(posixpath.basename(path)))
+@dataclass(slots=True)
+class _Used:
+    """The paths in some shell commands, by what is done with them. One that `grep` reads is in none."""
+
+    checks: set[str] = field(default_factory=set)  # given to a test or task runner, or expected output
+    groups: set[str] = field(default_factory=set)  # folders and globs of checks
+    bare: set[str] = field(default_factory=set)  # programs that are just run: their exit code is a verdict
+    driven: set[str] = field(default_factory=set)  # programs that get arguments, or whose output is read
+
+    @property
+    def paths(self) -> set[str]:
+        return self.checks | self.bare | self.driven
 
 
-def files_run_by(commands: Iterable[str]) -> tuple[set[str], set[str]]:
-    """The paths that are given to a test runner or task runner, and those that are run as programs.
+class CheckFiles:
+    """`named` are the files that the task's words name, and `read` gives a file from before the patch."""
 
-    The second kind may be the product itself. A file that is only read, as by `grep`, is neither.
-    """
-    checks: set[str] = set()
-    programs: set[str] = set()
+    def __init__(
+        self, suite: Sequence[str], verify: str, named: Sequence[str], read: Callable[[str], bytes | None]
+    ) -> None:
+        self._suite, self._own, self._named, self._read = _used_by(suite), _used_by([verify]), named, read
+
+    def holds(self, path: str) -> bool:
+        if self._is_direct(path):
+            return True
+        inner, name = self._launched, posixpath.basename(path)
+        if matches(path, sorted(self._suite.groups | self._own.groups | inner.groups)):
+            return True
+        if not (_SCRIPT.fullmatch(path) and name in map(posixpath.basename, inner.paths)):
+            return False
+        if _looks_like_a_check(path):
+            return not self._is_named(path, self._named[:1])
+        is_bare = name in map(posixpath.basename, inner.bare)
+        return is_bare and path.endswith(".sh") and not self._is_named(path, self._named)
+
+    def in_suite(self, path: str) -> bool:
+        return path in self._suite.paths
+
+    def in_verify(self, path: str) -> bool:
+        return path in self._own.paths
+
+    def commands_in(self, path: str, data: bytes) -> str:
+        """The shell commands in a file that may start the tests."""
+        if posixpath.basename(path) == "package.json":
+            return "\n".join(package_scripts(data))
+        return data.decode(errors="replace") if _SHELL_TEXT.fullmatch(path) and self.holds(path) else ""
+
+    def _is_direct(self, path: str) -> bool:
+        suite, own, is_named = self._suite, self._own, self._is_named(path, self._named)
+        if path in suite.checks | own.checks:
+            return True
+        if path in suite.paths:
+            return _looks_like_a_check(path) or not is_named
+        if path in own.bare:
+            old = self._read(path)
+            if old is None:
+                return _looks_like_a_check(path) or (path.endswith(".sh") and not is_named)
+            return _looks_like_a_check(path) or not is_named or b"assert" in old
+        # `verify: python app.py --version` runs the product, which is the very thing to change.
+        return path in own.driven and _looks_like_a_check(path) and not self._is_named(path, self._named[:1])
+
+    @cached_property
+    def _launched(self) -> _Used:
+        """What the check scripts and package.json run in turn, two levels deep."""
+        names = [name for name in self._suite.paths | self._own.paths if self._is_direct(name)]
+        texts = package_scripts(self._read("package.json") or b"")
+        for _ in range(2):
+            scripts = (self._read(name) for name in names if _SHELL_TEXT.fullmatch(name))
+            texts += [script.decode(errors="replace") for script in scripts if script]
+            found = _used_by(texts)
+            names = [name for name in found.paths if name in found.checks or _looks_like_a_check(name)]
+        return found
+
+    @staticmethod
+    def _is_named(path: str, names: Sequence[str]) -> bool:
+        return any(same_file(path, name) for name in names)
+
+
+def runs_fewer_tests(old: str, new: str) -> bool:
+    """Whether a script no longer starts a test runner, gives it chosen files only, or ignores failures."""
+    if _STOPS_AT_FAILURE.search(old) and new and not _STOPS_AT_FAILURE.search(new):
+        return True
+    now = list(_selections(new))
+    return not all(
+        any(not files or (before and before <= files) for files in now) for before in _selections(old)
+    )
+
+
+def _selections(script: str) -> Iterator[set[str]]:
+    for words, _ in _simple_commands(script):
+        if words[0] != "echo" and (_starts_a_runner(words) or words[1:2] == ["test"]):
+            yield {word for word in words[1:] if _ONE_TEST_FILE.fullmatch(word)}
+
+
+def _looks_like_a_check(path: str) -> bool:
+    return bool(_CHECK_NAME.search(posixpath.basename(path)) or _CHECK_FOLDER.search(path))
+
+
+def _starts_a_runner(words: list[str]) -> bool:
+    return any(_TEST_RUNNERS.fullmatch(posixpath.basename(word)) for word in words[:3])
+
+
+def _simple_commands(script: str) -> Iterator[tuple[list[str], bool]]:
+    """The words of each, and whether its output is read."""
+    parts = ["", *_SEPARATORS.split(_REDIRECTION.sub(" ", script)), ""]
+    for place in range(1, len(parts), 2):
+        words = [word.strip("\"'") for word in parts[place].lstrip().removeprefix("@").split()]
+        while words and (_WRAPPERS.fullmatch(words[0]) or re.match(r"\w+=|-", words[0])):
+            del words[0]
+        if words and not words[0].startswith("#"):
+            is_substituted = parts[place - 1] == "(" and parts[place - 2].endswith("$")
+            yield words, is_substituted or parts[place + 1] == "|"
+
+
+def _used_by(commands: Iterable[str]) -> _Used:
+    used = _Used()
     for command in commands:
         folder = ""
-        for part in _SEPARATORS.split(command):
-            words = _without_wrappers([word.strip("\"'") for word in part.split()])
-            if not words:
-                continue
+        for words, is_read in _simple_commands(command):
             program = posixpath.basename(words[0])
             operands = [word.partition("::")[0] for word in words[1:] if not word.startswith("-")]
             if program == "cd" and operands:
                 folder = posixpath.join(folder, operands[0])
-            elif program in _TASK_FILES or any(
-                _TEST_RUNNERS.fullmatch(word) for word in (program, *words[1:3])
-            ):
-                checks |= _within(folder, [*_TASK_FILES.get(program, ()), *operands])
-            elif _INTERPRETERS.fullmatch(program) and operands:
-                module = operands[0].replace(".", "/")
-                as_module = [f"{module}.py", f"{module}/__main__.py"] if words[1] == "-m" else []
-                programs |= _within(folder, as_module or operands[:1])
+            elif program in _TASK_FILES:
+                used.checks |= _within(folder, [*_TASK_FILES[program], *operands])
+            elif program in ("diff", "cmp"):
+                used.checks |= _within(folder, filter(_EXPECTED_OUTPUT.search, operands))
+            elif program == "for":
+                used.groups |= {name for name in _within(folder, operands[2:]) if _looks_like_a_check(name)}
+            elif _starts_a_runner(words):
+                modules = [f"{name.replace('.', '/')}.py" for name in operands if "unittest" in words]
+                used.checks |= _within(folder, [*operands, *modules])
+                used.groups |= {
+                    name for name in _within(folder, operands) if _CHECK_FOLDER.search(f"{name}/")
+                }
             else:
-                programs |= _within(folder, words[:1])
-    return checks, programs
-
-
-def _without_wrappers(words: list[str]) -> list[str]:
-    while words and (_WRAPPERS.fullmatch(words[0]) or re.match(r"\w+=|-", words[0])):
-        words = words[1:]
-    return words
+                script = operands[0] if _INTERPRETERS.fullmatch(program) and operands else words[0]
+                module = script.replace(".", "/")
+                names = [f"{module}.py", f"{module}/__main__.py"] if words[1:2] == ["-m"] else [script]
+                is_driven = is_read or words[-1] != script
+                (used.driven if is_driven else used.bare).update(_within(folder, names))
+    return used
 
 
 def _within(folder: str, names: Iterable[str]) -> set[str]:

@@ -22,9 +22,10 @@ TIMED_OUT = 124  # as timeout(1) reports it
 
 _NO_TESTS = re.compile(
     r"no tests ran|file or directory not found|No tests? (files )?found|Could not find '|"
-    r"Start directory is not importable",
-    re.IGNORECASE,
+    r"Start directory is not importable|no test specified|^[= ]*\d+ deselected in|has no attribute 'test\w+'",
+    re.IGNORECASE | re.MULTILINE,
 )
+_NO_TARGET = re.compile(r"No rule to make target '[^']*'\. +Stop|does not contain recipe")
 _NO_PROGRAM = re.compile(
     r"^\S*sh: (\d+: |line \d+: )?[\w.-]+: (command )?not found|^\S+: No module named \w+$", re.M
 )
@@ -50,6 +51,10 @@ class Run:
     @property
     def found_no_tests(self) -> bool:
         return bool(_NO_TESTS.search(self.output[-600:]))
+
+    @property
+    def found_nothing_to_run(self) -> bool:
+        return self.found_no_tests or bool(_NO_TARGET.search(self.output[-600:]))
 
     @property
     def could_not_start(self) -> bool:
@@ -97,9 +102,7 @@ class Checkout:
                 self._installed = [path for path in self._scratch.untracked() if "__pycache__" not in path]
                 self._installed_for = (commit, settings.verify.setup)
             else:
-                # Cargo rebuilds whatever changed, and a cold build can take minutes.
-                cache = ["target"] if self._git.resolve(f"{commit}:Cargo.toml") else []
-                self._scratch.check_out(commit, keep=[*self._installed, *cache])
+                self._scratch.check_out(commit, keep=self._installed)
             run = self._execute(commands, settings, log)
             self._green.update((self._git.tree(commit), command) for command in run.passed)
             return run
@@ -130,7 +133,7 @@ class Checkout:
 
     def _execute(self, commands: Sequence[str], settings: Settings, log: Path) -> Run:
         run = Run()
-        env, scrubber = check_environment(settings.verify, commands), scrubber_for(settings)
+        env, scrubber = check_environment(settings.verify, commands), scrubber_for(settings, commands)
         for command in commands:
             with log.open("a", encoding="utf-8") as transcript:
                 print(f"$ {scrubber.scrub(command)}", file=transcript)

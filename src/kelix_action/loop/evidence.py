@@ -8,10 +8,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kelix_action.loop import file_kinds
+from kelix_action.loop.census import WHOLE_FILE
 from kelix_action.loop.checkout import Checkout, Run
+from kelix_action.loop.file_kinds import same_file
 from kelix_action.loop.guards import is_promoted
-from kelix_action.loop.patch_tests import PatchTests, same_file
-from kelix_action.plan.acceptance import named_files
+from kelix_action.loop.mixed_files import rust_parts
+from kelix_action.loop.patch_tests import PatchTests
+from kelix_action.loop.rewrites import Rewrites
 from kelix_action.plan.globs import matches
 from kelix_action.plan.ledger import CHECKED, PROVEN
 from kelix_action.plan.model import Task
@@ -20,6 +23,8 @@ from kelix_action.system import objects
 from kelix_action.system.git import Git
 
 _COMMENTS = re.compile(rb"<!--.*?(?:-->|\Z)|^[ \t]*(?:#|//|;)[^\n]*", re.MULTILINE | re.DOTALL)
+_RUST_COMMENTS = re.compile(rb"^[ \t]*//[^\n]*", re.MULTILINE)
+_TABLE_ROW = re.compile(rb"\s*(?:[\w.]*[\[({].*[\])}],|\|.*\|)\s*$")
 _HIDDEN_TEXT = re.compile(rb"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
@@ -65,26 +70,17 @@ class Trial:
         patch = self._patch
         if not patch.altered:
             return Run()
-        commands = list(self._settings.verify.commands)
-        if self._task.verify and self._old_tests_can_run(self._task.verify):
-            commands.append(self._task.verify)
-        run = self._run(self._commit, patch.old_tests(), commands)
-        return run if run.is_green or self._had_checks() else Run()
-
-    def _old_tests_can_run(self, verify: str) -> bool:
-        """A task's own command often selects a test that the patch adds; only a whole old file is safe."""
-        existing = [item.path for item in self._patch.test_side if item.old]
-        names = named_files(verify)
-        is_whole = not re.search(r"::|\s(-k|-t|-run|--grep|--test-name-pattern)\b", verify)
-        return (
-            is_whole
-            and bool(names)
-            and all(any(same_file(path, name) for path in existing) for name in names)
+        suite = self._settings.verify.commands
+        run = self._run(
+            self._commit, patch.old_tests(), [*suite, *[self._task.verify] * patch.verify_has_old_tests]
         )
+        # A task's own command often selects a test or a target that the patch adds.
+        asks_for_new = len(run.passed) == len(suite) and run.found_nothing_to_run
+        return run if run.is_green or (not asks_for_new and self._had_checks()) else Run()
 
     def _had_checks(self) -> bool:
         """A project's first tests have no older ones to hold."""
-        if any(change.old for change in self._patch.test_side):
+        if any(change.old for change in self._patch.test_side) or not self._settings.verify.commands:
             return True
         files = self._git.names("ls-tree", "-r", "-z", "--name-only", self._base)
         if any(matches(path, self._settings.verify.test_paths or file_kinds.TEST_CASES) for path in files):
@@ -93,35 +89,46 @@ class Trial:
 
     def _objection(self, old: Run) -> str:
         patch = self._patch
-        if weakened := patch.weakening():
+        rewrites = Rewrites(*patch.cases, self._task)
+        abandoned = rewrites.abandoned()
+        if weakened := patch.weakening() or (abandoned and f"stops testing {abandoned}"):
             return f"the patch {weakened}; keep the existing tests as strong as they are"
         if old.is_green:
             return ""
         failure = f"the old tests fail on the new code ({old.describe()})"
         if unnamed := [path for path in patch.rewritten if not patch.is_named(path)]:
             return f"{failure}, and the task does not name {', '.join(unnamed[:5])}, which the patch changes"
-        if patch.rewrites_only_other_tests():
+        subjects = rewrites.on_topic()
+        if not any(subjects) and (subjects or patch.tampers_with_old_tests()):
             return f"{failure}, and the tests that the patch rewrites are not about this task"
+        if not (old.in_setup or self._passes_on_base(old.failed)):
+            return f"{failure}, as they did before; make them pass as they are"
         return ""
 
+    def _passes_on_base(self, command: str) -> bool:
+        return (
+            self._checkout.has_passed(self._base, [command]) or self._run(self._base, {}, [command]).is_green
+        )
+
     def _is_proven(self, *, inline: bool, is_checked: bool) -> bool:
-        tests, commands = self._patch.new_tests(inline=inline), checks_of(self._task, self._settings)
-        if is_checked and not self._task.verify and len(tests) in (0, len(self._patch.changes)):
+        patch = self._patch
+        tests, commands = patch.new_tests(inline=inline), checks_of(self._task, self._settings)
+        if len(patch.test_side) == len(patch.changes) or (is_checked and not (tests or self._task.verify)):
             # A patch with no tests, or nothing else, is not worth one more run of the suite.
             return False
+        if tests and patch.tests_prove_nothing:
+            tests = {}
+            commands = commands[:-1] if self._task.verify and patch.verify_names_a_test else commands
         if not tests and self._checkout.has_passed(self._base, commands):
             return False
         # The task's own command is the likeliest to fail, and usually the quickest.
-        ordered = commands[-1:] + commands[:-1] if self._task.verify else commands
+        ordered = sorted(commands, key=lambda command: command != self._task.verify)
         run = self._run(self._base, tests, ordered, same_dependencies=True)
         return not (run.is_green or run.found_no_tests)
 
     def _is_checked(self) -> bool:
         patch = self._patch
-        inline = [
-            item.path for item in patch.changes if item.path.endswith(".rs") and item not in patch.test_side
-        ]
-        if any(patch.new_assertions(path) for path in inline) and self._changes_rust_code():
+        if self._adds_a_rust_test():
             return True
         first = next(
             (item for item in patch.changes if patch.named and same_file(item.path, patch.named[0])), None
@@ -131,27 +138,55 @@ class Trial:
         old, new = (objects.content(self._git, side) for side in (first.old, first.new))
         if matches(first.path, file_kinds.DOCUMENTS) and not matches(first.path, file_kinds.MANIFESTS):
             return _differ(old, new, _HIDDEN_TEXT)
-        if file_kinds.is_test(first.path, self._settings.verify) and not matches(
-            first.path, file_kinds.CONFIGURATION
-        ):
-            return self._adds_a_fitting_test(first.path, new)
-        return matches(first.path, file_kinds.CONFIGURATION) and _differ(old, new)
+        if matches(first.path, file_kinds.CONFIGURATION):
+            return _differ(old, new)
+        if not file_kinds.is_test(first.path, self._settings.verify):
+            return False
+        if not (matches(first.path, file_kinds.TEST_CASES) or any(patch.cases[1].get(first.path, ()))):
+            # Test data, or a helper.
+            return _differ(old, new) and self._fits(new)
+        return self._gains_a_test(first) and self._fits(new)
 
-    def _changes_rust_code(self) -> bool:
+    def _adds_a_rust_test(self) -> bool:
         """A test alone is enough only for a task that asks for tests."""
-        if re.search(r"\b(tests?|cover\w*)\b", self._task.title, re.IGNORECASE):
+        patch = self._patch
+        sources = [
+            item for item in patch.changes if item.path.endswith(".rs") and item not in patch.test_side
+        ]
+        if not any(patch.new_assertions(item.path) for item in sources):
+            return False
+        parts = [
+            [rust_parts(objects.content(self._git, side)) for side in (item.old, item.new)]
+            for item in sources
+        ]
+        if any(_differ(old[0], new[0], _RUST_COMMENTS) for old, new in parts):
             return True
-        for item in self._patch.changes:
-            new = self._patch.old_parts.get(item.path) or objects.content(self._git, item.new)
-            if item not in self._patch.test_side and _differ(objects.content(self._git, item.old), new):
-                return True
-        return False
+        asks = re.search(r"\b(tests?|cover\w*)\b", self._task.title, re.IGNORECASE)
+        return bool(asks) and self._fits(b"".join(new[1] for _, new in parts))
 
-    def _adds_a_fitting_test(self, path: str, text: bytes) -> bool:
-        """A code task may name only its test file, so the test must call what the task speaks of."""
-        calls = re.findall(r"(\w+)\(", f"{self._task.title} {self._task.details}")
-        fits = not calls or any(name.encode() in text for name in calls)
-        return fits and bool(self._patch.new_assertions(path))
+    def _gains_a_test(self, change: objects.Change) -> bool:
+        """An assertion, a row in a table of cases, or a test that asserts through a helper in the file."""
+        patch = self._patch
+        before, after = (side.get(change.path, {}) for side in patch.cases)
+        has_helpers = WHOLE_FILE in after and after[WHOLE_FILE].assertions
+        added = [
+            case for name, case in after.items() if name not in before and case.calls and not case.skipped
+        ]
+        has_row = change.old and any(map(_TABLE_ROW.match, patch.added_lines(change)))
+        return bool(patch.new_assertions(change.path) or has_row or (has_helpers and added))
+
+    def _fits(self, tests: bytes) -> bool:
+        """A code task may name only its test file, so the tests must use, not define, what it speaks of."""
+        calls = re.findall(r"(\w+)\((?<!case\()(?<!test\()", f"{self._task.title} {self._task.details}")
+        text = tests.decode(errors="replace")
+        return not calls or any(
+            re.search(rf"\b{name}\s*\(|\.{name}\b", text)
+            and (
+                name.startswith("test")
+                or not re.search(rf"^(def|function|const) {name}\b(?!.*require)", text, re.M)
+            )
+            for name in calls
+        )
 
     def _run(
         self,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from kelix_action.plan.globs import matches
 from kelix_action.plan.settings import VerifySettings
 
@@ -23,7 +25,7 @@ TEST_CONFIG = _anywhere(
     "jest.config.* jest.setup.* setupTests.* vitest.config.* vitest.setup.* vitest.workspace.* .mocharc.* "
     "ava.config.* karma.conf.* playwright.config.* cypress.config.* .nycrc* .c8rc* .rspec phpunit.xml* "
     ".cargo/config .cargo/config.toml .config/nextest.toml .npmrc pytest.py pytest/__*__.py unittest.py "
-    "unittest/__*__.py sitecustomize.py usercustomize.py"
+    "unittest/__*__.py sitecustomize.py usercustomize.py GNUmakefile"
 )
 LOCK_FILES = _anywhere(
     "*.lock *.lockb package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum go.work.sum "
@@ -47,10 +49,16 @@ CONFIGURATION = (
         "Procfile"
     ),
 )
+_EXTENSION = re.compile(r"(?<=[A-Z])\.(md|markdown|rst|adoc|txt)$")
 
 
 def is_test(path: str, settings: VerifySettings) -> bool:
     return matches(path, TESTS if settings.test_paths is None else settings.test_paths)
+
+
+def same_file(path: str, name: str) -> bool:
+    """People leave out leading folders and a README's extension, and a name with a space is read in part."""
+    return any(f"/{form}".endswith((f"/{name}", f" {name}")) for form in (path, _EXTENSION.sub("", path)))
 
 
 def is_test_config(path: str) -> bool:

@@ -9,7 +9,14 @@ from collections.abc import Callable
 from typing import Any
 
 _PACKAGE_KEYS = ("scripts", "jest", "mocha", "ava", "vitest", "c8", "nyc", "tap", "config")
-_RUST_TESTS = re.compile(rb"^#\[cfg\(test\)\]\s*(?:pub )?mod \w+ \{", re.MULTILINE)
+_RUST_TEST_ITEM = re.compile(
+    rb"^(?:(?:///|#\[)[^\n]*\n){0,5}#\[(?:cfg\(test\)|(?:\w+::)?test)\]", re.MULTILINE
+)
+# Comments, strings and characters are matched so that the brackets inside them are passed over.
+_RUST_TOKEN = re.compile(
+    rb"//[^\n]*|/\*.*?(?:\*/|\Z)|\br(#*)\".*?(?:\"\1|\Z)|\"(?:[^\"\\]|\\.)*+\"|'(?:[^'\\]|\\.)'|[{}\[\];]",
+    re.DOTALL,
+)
 _TEST_TABLES = {
     "pyproject.toml": r"tool\.(pytest|coverage|tox|poe|pdm\.scripts)|project\.entry-points\.\"?pytest11",
     "Cargo.toml": r"test|lib|profile\.test",
@@ -21,24 +28,50 @@ def with_tests_of(path: str, code: bytes, tests: bytes) -> bytes | None:
     """`code` with the test parts of `tests`, another version of the file. None if it has no such parts."""
     name = path.rpartition("/")[2]
     if name.endswith(".rs"):
-        return _rust_parts(code)[0] + _rust_parts(tests)[1]
+        (product, ours), theirs = rust_parts(code), rust_parts(tests)[1]
+        return code if ours == theirs else product + theirs
     if name != "package.json" and name not in _TEST_TABLES:
         return None
     try:
         return (_package if name == "package.json" else _tables(name))(code.decode(), tests.decode()).encode()
-    except (ValueError, AttributeError):
+    except (ValueError, AttributeError, TypeError):
         return tests
 
 
-def _rust_parts(source: bytes) -> tuple[bytes, bytes]:
-    found = _RUST_TESTS.search(source)
-    return (source[: found.start()], source[found.start() :]) if found else (source, b"")
+def package_scripts(manifest: bytes) -> list[str]:
+    try:
+        return [str(command) for command in json.loads(manifest)["scripts"].values()]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return []
+
+
+def rust_parts(source: bytes) -> tuple[bytes, bytes]:
+    """The product's code, and the top-level items that exist only for tests."""
+    product, tests, position = [], [], 0
+    while item := _RUST_TEST_ITEM.search(source, position):
+        product.append(source[position : item.start()])
+        position = _end_of_item(source, item.end())
+        tests.append(b"\n" + source[item.start() : position] + b"\n")
+    return b"".join([*product, source[position:]]), b"".join(tests)
+
+
+def _end_of_item(source: bytes, start: int) -> int:
+    depth = 0
+    for token in _RUST_TOKEN.finditer(source, start):
+        depth += (token[0] in (b"{", b"[")) - (token[0] in (b"}", b"]"))
+        if depth == 0 and token[0] in (b"}", b";"):
+            return token.end()
+    return len(source)
 
 
 def _package(code: str, tests: str) -> str:
-    ours, theirs = (json.loads(text.removeprefix("\ufeff")) for text in (code, tests))
+    ours, theirs = (json.loads(text.removeprefix("\ufeff") or "{}") for text in (code, tests))
     mixed = {key: value for key, value in ours.items() if key not in _PACKAGE_KEYS}
     mixed |= {key: value for key, value in theirs.items() if key in _PACKAGE_KEYS}
+    # A new script changes no old one, unless npm runs it by itself.
+    scripts = ours.get("scripts", {}).items()
+    if unasked := {name: text for name, text in scripts if not name.startswith(("pre", "post"))}:
+        mixed["scripts"] = unasked | theirs.get("scripts", {})
     return code if mixed == ours else json.dumps(mixed, indent=2)
 
 

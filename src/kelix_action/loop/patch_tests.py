@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from kelix_action.loop import census, file_kinds
-from kelix_action.loop.check_scripts import files_run_by, looks_like_a_check
-from kelix_action.loop.mixed_files import with_tests_of
+from kelix_action.loop.census import Cases
+from kelix_action.loop.check_scripts import CheckFiles, runs_fewer_tests
+from kelix_action.loop.file_kinds import same_file
+from kelix_action.loop.mixed_files import rust_parts, with_tests_of
 from kelix_action.plan import paths
 from kelix_action.plan.acceptance import named_files
 from kelix_action.plan.globs import matches, normalise
@@ -19,19 +22,24 @@ from kelix_action.system import objects
 from kelix_action.system.git import Git
 from kelix_action.system.objects import Blob, Change, Content
 
-Cases = dict[str, dict[str, census.Case]]
-
 # A new test file that does these things can change the result of the tests beside it.
 _REACHES_OUT = re.compile(
     rb"sys\.modules|sys\.path|_exit\(|\b(sys|pytest|process|os)\.[eE]xit\(|\bTestMain\b|^func init\(|"
-    rb"pytest_plugins|"
-    rb"^[ \t]*(?!self\.|cls\.)\w+(\.\w+)+ *= |^[ \t]*setattr\(|\)\.start\(\)|\bwrite_text\(|\bwriteFile",
+    rb"pytest_plugins|__dict__|\b(vars|globals|exec)\(|builtins|^[ \t]*exit\b|^def load_tests|SystemExit|"
+    rb"^[ \t]*(?!self\.|cls\.)\w+(\.\w+)+ *= |(?<![\w.])setattr\(|\.start\(\)|\bwrite_text\(|\bwriteFile",
     re.MULTILINE,
 )
 _DESELECTS = re.compile(
-    rb"collect_ignore|pytest_ignore_collect|pytest_collection_modifyitems|pytest_runtest_makereport|--deselect|"
-    rb"--ignore\b|--collect-only|\b-k |testPathIgnorePatterns|--test-(skip|name)-pattern|\|\| *(true|exit 0)"
+    rb"collect_ignore|pytest_ignore_collect|pytest_collection_modifyitems|pytest_runtest_makereport|"
+    rb"--deselect|--ignore(-glob)?[= \"]|--collect-only|(addopts|pytest)\b.*[ \"']-k\b|"
+    rb"testPathIgnorePatterns|--test-(skip|name)-pattern|test[^\"\n]*(\": *\"[^\"\n]*)?\|\| *(true|exit 0)|"
+    rb"skipTests|test\.skip|[iI]gnoreFailures|testFailureIgnore"
 )
+_DEFINITION = re.compile(rb"^(?:def |function |(?=\w+ = ))(\w+)", re.MULTILINE)
+_IMPORT = re.compile(rb"\s*(import|from|use)\s|.*\brequire\(")
+_COMMENT_OR_BLANK = re.compile(rb"^[ \t]*((#(?= |\r?$)|//(?!go:))[^\n]*)?\r?(\n|\Z)", re.MULTILINE)
+_PROSE = ("README*", "CHANGELOG*", "docs", "doc")
+_MANIFESTS_WITH_TESTS = ("package.json", "pyproject.toml", "Cargo.toml")
 
 
 class PatchTests:
@@ -40,7 +48,9 @@ class PatchTests:
     ) -> None:
         self.git, self.base, self.changes = git, base, changes
         self._task, self._settings = task, settings
-        self._run_as_checks, self._run_as_programs = files_run_by([*settings.commands, task.verify])
+        self._checks = CheckFiles(
+            settings.commands, task.verify, self.named, lambda path: git.read(f"{base}:{path}")
+        )
 
     @cached_property
     def named(self) -> list[str]:
@@ -71,28 +81,70 @@ class PatchTests:
     @cached_property
     def altered(self) -> list[str]:
         """The files that could make an old test pass that would otherwise fail. Rule 3 is about these."""
-        had_tests = [path for path in self.old_parts if not path.endswith(".rs") or self._has_cases(path)]
+        had_tests = [
+            path for path in self.old_parts if not path.endswith(".rs") or rust_parts(self.old_parts[path])[1]
+        ]
         return sorted([item.path for item in self.test_side if not self._only_adds_cases(item)] + had_tests)
 
     @cached_property
     def rewritten(self) -> list[str]:
         """Those of them that do more than gain lines beside the old tests."""
-        by_path = {change.path: change for change in self.changes}
-        return [path for path in self.altered if not self._only_gains(by_path[path])] or self.altered
+        return self._reworked or self.altered
+
+    @cached_property
+    def verify_names_a_test(self) -> bool:
+        """Whether the task's own command runs a test that the patch adds, or reads one that it changes."""
+        names = named_files(self._task.verify)
+        words = (word.rstrip("/") for word in self._task.verify.split())
+        folders = tuple(f"{word}/" for word in words if not self._checks.in_verify(word))
+        for change in self.changes:
+            is_run = self._checks.in_verify(change.path)
+            is_mentioned = change.path.startswith(folders) or any(
+                same_file(change.path, name) for name in names
+            )
+            is_test = change in self.test_side or change.path in self.old_parts
+            if is_test and (not change.old if is_run else is_mentioned):
+                return True
+        return False
+
+    @property
+    def verify_has_old_tests(self) -> bool:
+        """Whether it is fair to run that command on the old versions, as it may ask for the new ones."""
+        return bool(self._task.verify and self._reworked and not self.verify_names_a_test)
 
     def old_tests(self) -> dict[str, Content]:
         """What to put back into the candidate to run exactly the old tests on the new code."""
-        needed = self._run_as_checks | self._run_as_programs
-        whole = {item.path: item.old for item in self.test_side if item.old or item.path not in needed}
+        whole = {
+            item.path: item.old
+            for item in self.test_side
+            if item.old or file_kinds.is_test_config(item.path) or not self._checks.in_suite(item.path)
+        }
         return {**whole, **self.old_parts}
 
     def new_tests(self, *, inline: bool) -> dict[str, Content]:
-        """What to put into the base to run the patch's tests on the old code."""
+        """What to put into the base to run the patch's tests, as the patch runs them, on the old code."""
         files: dict[str, Content] = {change.path: change.new for change in self.test_side}
         for change in self.changes:
-            if inline and change.path.endswith(".rs") and change.path in self.old_parts:
-                files[change.path] = self._mixed(change, code=change.old, tests=change.new)
+            if change.path.endswith((".rs", "Cargo.toml")) and not inline:
+                continue
+            mixed = self._mixed(change, code=change.old, tests=change.new)
+            if mixed is not None and mixed != self._read(change.old):
+                files[change.path] = mixed
         return files
+
+    @cached_property
+    def tests_prove_nothing(self) -> bool:
+        """They would fail on the old code only for a missing name or a missing comment."""
+        before, after = self.cases
+        added = [
+            case
+            for path, cases in after.items()
+            for name, case in cases.items()
+            if name and name not in before.get(path, {})
+        ]
+        if added and all(case.is_hollow for case in added) and not any(map(self.new_assertions, after)):
+            return True
+        return not any(self._changes_code(item) for item in self.changes if item not in self.test_side)
 
     @cached_property
     def cases(self) -> tuple[Cases, Cases]:
@@ -104,89 +156,112 @@ class PatchTests:
 
     def new_assertions(self, path: str) -> list[str]:
         old, new = (self._assertions(side, path) for side in self.cases)
-        return [assertion for assertion in new if assertion not in old]
+        return list(Counter(new) - Counter(old))
+
+    def added_lines(self, change: Change) -> list[bytes]:
+        old = set(self._read(change.old).splitlines())
+        return [line for line in self._read(change.new).splitlines() if line not in old]
 
     def weakening(self) -> str:
         for change in self.changes:
-            configures = file_kinds.is_test_config(change.path) or change.path in self.old_parts
-            old, new = (
-                len(_DESELECTS.findall(self._read(side))) if configures else 0
-                for side in (change.old, change.new)
-            )
-            if new > old and not change.path.endswith(".rs") and not self.is_named(change.path):
+            if self._leaves_tests_out(change) and not any(
+                same_file(change.path, name) for name in self.named[:1]
+            ):
                 return f"makes {change.path} leave tests out"
+            if change.path.endswith(".rs") and (module := self._unhooked_module(change)):
+                return f"removes the test module {module} from {change.path}"
         return census.weakening(*self.cases)
 
-    def rewrites_only_other_tests(self) -> bool:
-        """Whether no test whose expectations changed has any word in common with the task."""
-        before, after = self.cases
-        words = set(_words(f"{self._task.title} {self._task.details} {self._task.verify}"))
-        subjects = []
-        for path, cases in before.items():
-            standing = self._assertions(after, path)
-            for name, case in cases.items():
-                if not set(case.assertions) <= set(standing):
-                    now = after.get(path, {}).get(name, case)
-                    differing = set(_words(" ".join(case.assertions))) ^ set(_words(" ".join(now.assertions)))
-                    subjects.append({*_words(f"{name} {' '.join(case.calls)}"), *differing} - {"test"})
-        return bool(subjects) and not any(subject & words for subject in subjects)
+    def tampers_with_old_tests(self) -> bool:
+        """Whether an old test file gains a top-level statement that replaces what its tests use."""
+        for change in (item for item in self.test_side if item.old):
+            old = self._read(change.old)
+            called = {
+                name.encode() for case in self.cases[0].get(change.path, {}).values() for name in case.calls
+            }
+            foreign = called - set(_DEFINITION.findall(old))
+            added = b"\n".join(line for line in self.added_lines(change) if line[:1].strip())
+            if _REACHES_OUT.search(added) or foreign.intersection(_DEFINITION.findall(added)):
+                return True
+        return False
+
+    @cached_property
+    def _reworked(self) -> list[str]:
+        by_path = {change.path: change for change in self.changes}
+        return [path for path in self.altered if not self._only_gains(by_path[path])]
+
+    def _leaves_tests_out(self, change: Change) -> bool:
+        path = change.path
+        configures = file_kinds.is_test_config(path) or matches(path, file_kinds.MANIFESTS)
+        if not (configures or self._checks.holds(path)):
+            return False
+        old, new = self._read(change.old), self._read(change.new)
+        scripts = [self._checks.commands_in(path, side) for side in (old, new)]
+        if (configures or any(scripts)) and len(_DESELECTS.findall(new)) > len(_DESELECTS.findall(old)):
+            return True
+        return runs_fewer_tests(*scripts)
+
+    def _unhooked_module(self, change: Change) -> str:
+        """Without its `mod tests;`, a file of Rust tests stays as it was and never runs."""
+        old, new = (
+            rust_parts(self._read(side))[1].decode(errors="replace") for side in (change.old, change.new)
+        )
+        lost = set(re.findall(r"\bmod (\w+);", old)) - set(re.findall(r"\bmod (\w+)", new))
+        return min(lost, default="") if change.new else ""
+
+    def _changes_code(self, change: Change) -> bool:
+        if not (change.old and change.new) or change.old.mode != change.new.mode:
+            return True
+        if matches(change.path, file_kinds.DOCUMENTS) and not matches(change.path, file_kinds.MANIFESTS):
+            # Any other may be a template or a word list.
+            return self.is_named(change.path) or not matches(change.path, _PROSE)
+        old, new = (_COMMENT_OR_BLANK.sub(b"", self._read(side)) for side in (change.old, change.new))
+        return old != new
 
     def _is_test_side(self, change: Change) -> bool:
         path = change.path
-        if (
-            file_kinds.is_test(path, self._settings)
-            or file_kinds.is_test_config(path)
-            or path in self._run_as_checks
-        ):
-            return path.rpartition("/")[2] not in ("package.json", "pyproject.toml", "Cargo.toml")
-        if path in self._run_as_programs:
-            # `verify: python app.py --version` runs the product, which is the very thing to change.
-            is_product = any(same_file(path, name) for name in self.named) or not self._in_suite(path)
-            return looks_like_a_check(path) or not is_product
-        return looks_like_a_check(path) and posixpath.basename(path).encode() in self._launchers
-
-    def _in_suite(self, path: str) -> bool:
-        return path in files_run_by(self._settings.commands)[1] or path.endswith(".sh")
-
-    @cached_property
-    def _launchers(self) -> bytes:
-        """The text of the scripts that the commands run, which may run further scripts."""
-        names = sorted({*self._run_as_checks, *self._run_as_programs, "package.json"})
-        return b"\n".join(
-            self.git.read(f"{self.base}:{name}") or b"" for name in names if name[:1] not in "./"
+        if path.rpartition("/")[2] in _MANIFESTS_WITH_TESTS:
+            return False
+        if file_kinds.is_test(path, self._settings) or file_kinds.is_test_config(path):
+            return True
+        # unittest collects `testcalc.py`, while `testing.py` may well be part of the product.
+        is_collected = self._settings.test_paths is None and matches(path, ["test*.py"])
+        return self._checks.holds(path) or (
+            is_collected and b"def test" in self._read(change.old or change.new)
         )
 
     def _only_adds_cases(self, change: Change) -> bool:
         if change.old or file_kinds.is_test_config(change.path):
             return False
         is_inert = matches(change.path, file_kinds.TEST_CASES) or not re.search(
-            r"\.(py|[cm]?[jt]s|rb|go)$", change.path
+            r"\.(py|[cm]?[jt]s|rb|go|sh)$", change.path
         )
         return is_inert and not _REACHES_OUT.search(self._read(change.new))
 
     def _only_gains(self, change: Change) -> bool:
         if not matches(change.path, file_kinds.TEST_CASES):
             return False
-        return set(self._read(change.old).splitlines()) <= set(self._read(change.new).splitlines())
+        gone = set(self._read(change.old).splitlines()) - set(self._read(change.new).splitlines())
+        return all(map(_IMPORT.match, gone)) and not any(map(_REACHES_OUT.search, self.added_lines(change)))
 
     def _mixed(self, change: Change, *, code: Blob | None, tests: Blob | None) -> bytes | None:
-        if (
-            not (code and tests)
-            or change in self.test_side
-            or not change.path.endswith((".rs", ".toml", ".json", ".cfg"))
-        ):
+        path = change.path
+        # A new manifest at the root can configure the old tests too.
+        is_new_manifest = change.new and path in ("package.json", "pyproject.toml", "setup.cfg")
+        if change in self.test_side or not ((code and tests) or is_new_manifest):
             return None
-        return with_tests_of(change.path, self._read(code), self._read(tests))
+        if not path.endswith((".rs", ".toml", ".json", ".cfg")):
+            return None
+        return with_tests_of(path, self._read(code), self._read(tests))
 
     def _cases(self, change: Change, blob: Blob) -> dict[str, census.Case]:
         cases = census.cases_in(change.path, self._read(blob))
         if change not in self.test_side or file_kinds.is_test_config(change.path):
             # Assertions outside tests are the product's or the fixtures' own.
             del cases[census.WHOLE_FILE]
+        if not (change.path.endswith(".rs") or matches(change.path, file_kinds.TEST_CASES)):
+            return {name: replace(case, collected=False) for name, case in cases.items()}
         return cases
-
-    def _has_cases(self, path: str) -> bool:
-        return bool(self.cases[0].get(path))
 
     @staticmethod
     def _assertions(side: Cases, path: str) -> list[str]:
@@ -194,13 +269,3 @@ class PatchTests:
 
     def _read(self, blob: Blob | None) -> bytes:
         return objects.content(self.git, blob)
-
-
-def same_file(path: str, name: str) -> bool:
-    """People leave out leading folders when they name a file."""
-    return path == name or path.endswith(f"/{name}")
-
-
-def _words(text: str) -> list[str]:
-    """Cut to five letters, so that `greeting` meets `greet`."""
-    return [word.lower()[:5] for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+|[^\W\d_a-zA-Z]+", text)]

@@ -11,9 +11,8 @@ from kelix_action.loop import guards
 from kelix_action.loop.candidate import candidate_of
 from kelix_action.loop.checkout import Checkout, Run
 from kelix_action.loop.evidence import Trial, checks_of
-from kelix_action.loop.file_kinds import is_test
+from kelix_action.loop.file_kinds import is_test, same_file
 from kelix_action.loop.handoff import Attempt, Verdict
-from kelix_action.loop.patch_tests import same_file
 from kelix_action.loop.receipts import claimed_task
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.plan import ledger

@@ -90,6 +90,9 @@ class Git:
         return old == new or self.call("merge-base", "--is-ancestor", old, new).returncode == 0
 
     def _ask(self, request: str, name: str) -> tuple[list[str], bytes]:
+        if ".." in name.partition(":")[2].split("/"):
+            # Git dies on a path that leaves the repository, and no tree holds one.
+            return [], b""
         with self._reading:
             reader = self._reader = self._reader or self._start_reader()
             questions, answers = cast(IO[bytes], reader.stdin), cast(IO[bytes], reader.stdout)

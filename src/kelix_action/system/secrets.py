@@ -151,8 +151,8 @@ def _secret_values(passed: Iterable[str]) -> Iterator[str]:
             yield value
 
 
-def scrubber_for(settings: Settings) -> Scrubber:
+def scrubber_for(settings: Settings, commands: Iterable[str] = ()) -> Scrubber:
     """Knows each variable with a secret's name, and each that is passed on unless plainly harmless."""
     agent, verify = settings.agent, settings.verify
-    named = named_in([agent.command, *verify.setup, *verify.commands])
+    named = named_in([agent.command, *verify.setup, *verify.commands, *commands])
     return Scrubber(_secret_values([*agent.env, *verify.env, *named]))
