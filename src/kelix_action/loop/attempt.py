@@ -31,7 +31,7 @@ from kelix_action.system.secrets import scrubber_for
 
 DIGEST_ITERATIONS = 10
 # Installed dependencies stay for the seat's next agent. They never reach a patch or the checks.
-_DEPENDENCIES = ("node_modules", ".venv", "target")
+_DEPENDENCIES = ("node_modules", ".venv")
 
 
 def attempt(
@@ -44,8 +44,7 @@ def attempt(
     if task is None:
         return Attempt(claim["id"], "cancelled", "the owner changed the task before the agent started")
     state = state_text(snapshot, current_task=task.id)
-    shown = {plan.backlog.path: plan.backlog.text.encode(), paths.STATE: state.encode()}
-    start = objects.write_commit(snapshot.git, [claim["base"]], "Show the plan as it stands", files=shown)
+    start = _starting_point(snapshot, claim, state)
     scratch.check_out(start, keep=_DEPENDENCIES)
     prompt = _prompt(snapshot, claim, task, state)
     scrub = scrubber_for(plan.settings).scrub
@@ -68,11 +67,19 @@ def attempt(
     made = Attempt(claim["id"], result.outcome, result.reason, **spent(result))
     if result.outcome != "finished":
         return replace(made, output=result.text[-3000:])
+    if not snapshot.git.resolve(start):
+        # No branch holds it, so `git gc --prune=now` may have taken it meanwhile.
+        start = _starting_point(snapshot, claim, state)
     try:
         made.patch, made.proposals = _collect(snapshot, task, scratch, start)
     except (WorkFailed, GitError) as error:
         return replace(made, outcome="failed", reason=scrub(str(error)))
     return replace(made, proposals=scrub(made.proposals))
+
+
+def _starting_point(snapshot: Snapshot, claim: Entry, state: str) -> str:
+    shown = {snapshot.live.backlog.path: snapshot.backlog_data, paths.STATE: state.encode()}
+    return objects.write_commit(snapshot.git, [claim["base"]], "Show the plan as it stands", files=shown)
 
 
 def _prompt(snapshot: Snapshot, claim: Entry, task: Task, state: str) -> Prompt:

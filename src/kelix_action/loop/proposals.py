@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from kelix_action.plan.backlog import read_backlog
 from kelix_action.plan.edit import render_task
 from kelix_action.plan.ledger import Entry
@@ -40,10 +42,15 @@ def proposal_entries(plan: Plan, proposals: str) -> list[Entry]:
             deps=tuple(ids[name] for name in task.deps if name in ids),
             phase=phase,
             reqs=tuple(name for name in task.reqs if name in phase_of and phase in ("", phase_of[name])),
-            notes={name: text for name, text in task.notes.items() if name in _NOTES},
+            notes={name: text for name, text in task.notes.items() if _may_keep(name, text)},
         )
         ids[task.id] = proposed.id
         taken.add(proposed.id)
         titles.add(task.title)
         entries.append(addition(proposed, KELIX))
     return entries
+
+
+def _may_keep(note: str, text: str) -> bool:
+    """A command is given the variables that it names, and only the owner may hand those out."""
+    return note in _NOTES and not (note == "verify" and re.search(r"\$\{?[A-Z]\w+", text))

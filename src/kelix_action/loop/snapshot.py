@@ -75,6 +75,16 @@ class Snapshot:
         return replace(self.owner, backlog=replay(self.owner.backlog, edits)) if edits else self.owner
 
     @cached_property
+    def backlog_data(self) -> bytes:
+        """The live backlog as git would commit it: with `core.autocrlf`, only the file on disk has CRLF."""
+        backlog = self.live.backlog
+        data = backlog.text.encode()
+        if b"\r\n" not in data or b"\r\n" in (self.git.read(f"{self.owner_commit}:{backlog.path}") or b""):
+            return data
+        blob = self.git.run("hash-object", "-w", "--stdin", f"--path={backlog.path}", stdin=data)
+        return self.git.read(blob) or data
+
+    @cached_property
     def unmerged(self) -> list[Entry]:
         return [item for item in self.outstanding if item.get("outcome") == ledger.VERIFIED]
 
@@ -118,7 +128,14 @@ class Snapshot:
 
     def log(self, tips: list[str], without: list[str]) -> list[tuple[str, list[str], str]]:
         """Commits with their parents and messages, oldest first."""
-        options = ("-z", "--topo-order", "--reverse", "--no-show-signature", "--format=%H %P%n%B")
+        options = (
+            "-z",
+            "--topo-order",
+            "--reverse",
+            "--no-show-signature",
+            "--encoding=UTF-8",
+            "--format=%H %P%n%B",
+        )
         records = (
             item.partition("\n") for item in self.git.names("log", *options, *tips, "--not", *without, "--")
         )

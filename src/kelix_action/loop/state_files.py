@@ -31,9 +31,8 @@ def state_files(snapshot: Snapshot) -> dict[str, bytes]:
     """All but the copy of the ledger."""
     backlog = snapshot.live.backlog
     texts = {paths.STATE: state_text(snapshot), paths.RETROSPECTIVE: _retrospective(snapshot)}
-    if backlog.exists:
-        texts[backlog.path] = backlog.text
-    return {path: text.encode() for path, text in texts.items()}
+    files = {path: text.encode() for path, text in texts.items()}
+    return files | {backlog.path: snapshot.backlog_data} if backlog.exists else files
 
 
 def _retrospective(snapshot: Snapshot) -> str:

@@ -15,7 +15,7 @@ from kelix_action.loop.snapshot import LEDGER_FILE, Layout, Snapshot
 from kelix_action.loop.state_files import state_files
 from kelix_action.loop.steering import CLOSED
 from kelix_action.plan import paths
-from kelix_action.plan.ledger import Entry, write_entries
+from kelix_action.plan.ledger import VERIFIED, Entry, write_entries
 from kelix_action.plan.replay import EDITS
 from kelix_action.plan.settings import GitSettings
 from kelix_action.system import objects, refs
@@ -110,7 +110,8 @@ class Store:
     def _write(self, snapshot: Snapshot, mend: bool) -> Snapshot:
         """Make the new commits, and return the snapshot that publishing them will give."""
         entries = snapshot.copied + snapshot.pending
-        moves_work = (mend or any(map(_moves_the_work, snapshot.pending))) and not _is_frozen(snapshot)
+        moves_work = mend or any(map(_moves_the_work, snapshot.pending))
+        moves_work = moves_work and not (_is_frozen(snapshot) or _is_being_read(snapshot))
         if not (snapshot.pending or moves_work or len(snapshot.heads) > 1):
             return snapshot
         if not snapshot.owner_commit:
@@ -186,7 +187,22 @@ def _moves_the_work(item: Entry) -> bool:
 
 def _is_frozen(snapshot: Snapshot) -> bool:
     """GitHub will not reopen a pull request whose branch was rewritten while it was closed."""
-    return CLOSED in snapshot.history.pauses and not snapshot.pushed and len(snapshot.layouts) == 1
+    return CLOSED in snapshot.history.pauses and _is_as_recorded(snapshot)
+
+
+def _is_being_read(snapshot: Snapshot) -> bool:
+    """A person who checks the work branch out during a run must not cost that run its patch."""
+    outcomes = {item["outcome"] for item in snapshot.pending if item["type"] == "receipt"}
+    only_closes = outcomes and VERIFIED not in outcomes and snapshot.pending[-1]["type"] != "start"
+    return (
+        bool(only_closes)
+        and _is_as_recorded(snapshot)
+        and refs.is_checked_out(snapshot.git, snapshot.work_branch)
+    )
+
+
+def _is_as_recorded(snapshot: Snapshot) -> bool:
+    return not snapshot.pushed and len(snapshot.layouts) == 1
 
 
 def _is_outdated(snapshot: Snapshot) -> bool:

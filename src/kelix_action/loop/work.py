@@ -43,7 +43,7 @@ def needs_mending(snapshot: Snapshot) -> bool:
     if not snapshot.layouts:
         return True
     layout, backlog = snapshot.layouts[0], snapshot.live.backlog
-    if snapshot.git.read(f"{layout.tip}:{backlog.path}") != backlog.text.encode():
+    if snapshot.git.read(f"{layout.tip}:{backlog.path}") != snapshot.backlog_data:
         return True
     if layout.base == snapshot.owner_commit or CONFLICT in snapshot.history.pauses:
         return False

@@ -89,6 +89,9 @@ class History:
             self._last_failure[task] = item
             if outcome == ledger.HELD:
                 self.held[task] = item
+            if "terms" in item:
+                # It was held because the task went away, as with `git stash`, and serves if that comes back.
+                self.kept[task] = item
             if outcome in FAILURES and not item.get("excused"):
                 self._failures.setdefault(task, []).append(item)
 

@@ -44,6 +44,7 @@ class Scratch:
 
     def __init__(self, source: Git, folder: Path) -> None:
         self.path = folder / "tree"
+        self._objects = source
         self._source = common_dir(source).resolve()
         self._private = folder / "git"
         self.path.mkdir(parents=True)
@@ -58,7 +59,9 @@ class Scratch:
             try:
                 remove(self.path / ".git")
                 self._reset(commit)
-                spared = [f"--exclude=/{_escape(path)}" for path in keep]
+                # Cargo rebuilds whatever changed, and a cold build can take minutes.
+                cache = ["target"] if self._objects.resolve(f"{commit}:Cargo.toml") else []
+                spared = [f"--exclude=/{_escape(path)}" for path in (*keep, *cache)]
                 self.git.run("-C", str(self.path), "clean", "-ffdxq", *spared)
             except (GitError, OSError):
                 # A program can leave what git cannot undo, such as a folder that nobody may write to.
@@ -86,8 +89,10 @@ class Scratch:
 
     def _make_repository(self, folder: Path, commit: str) -> None:
         sha256 = len(commit) == 64
+        # These override the user's own settings, with which git would overlook some changes.
         config = (
             f"[core]\nrepositoryformatversion = {int(sha256)}\nautocrlf = false\nsafecrlf = false\n"
+            "fileMode = true\nsymlinks = true\nignoreStat = false\ntrustCtime = true\ncheckStat = default\n"
             f"splitIndex = false\nsparseCheckout = false\nexcludesFile = {os.devnull}\n[gc]\nauto = 0\n"
             f"[user]\nname = {objects.NAME}\nemail = {objects.EMAIL}\n[commit]\ngpgSign = false\n"
         )
