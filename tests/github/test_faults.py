@@ -218,9 +218,13 @@ def test_two_syncs_at_once_leave_one_open_issue_each(github, project):
     assert len(github.issues) == 6 + 1 + 1
 
 
-@pytest.mark.parametrize("step", [None, pytest.param(1, marks=pytest.mark.slow)])
-def test_two_syncs_at_once_act_and_answer_once(github, tmp_path, step):
+@pytest.mark.parametrize(
+    ("token", "step"),
+    [(TOKEN, None), *(pytest.param(token, 1, marks=pytest.mark.slow) for token in (TOKEN, PERSONAL_TOKEN))],
+)
+def test_two_syncs_at_once_act_and_answer_once(github, tmp_path, monkeypatch, token, step):
     """The second runs whole before one of the first's requests: each in turn, or the posting of an answer."""
+    monkeypatch.setenv("GITHUB_TOKEN", token)
     for count in itertools.count(1):
         github.reset()
         repo = start(github, Project.create(tmp_path / str(count) / "project"), origin=True)
@@ -240,6 +244,9 @@ def test_two_syncs_at_once_act_and_answer_once(github, tmp_path, step):
         assert not github.before_request
         repo.assert_settled()
         assert (len(repo.live()), len(repo.answers(1)), len(github.pulls())) == (3, 1, 1)
+        assert "reopened" not in [
+            event["event"] for issue in github.issues.values() for event in issue.events
+        ]
         if not step:
             return
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from kelix_action.app.plan_pulls import deliver_drafts
-from kelix_action.app.sync_steering import Heard, listen, take_steering
+from kelix_action.app.sync_steering import Heard, has_moved, listen, take_steering
 from kelix_action.app.tuning import follow_up
 from kelix_action.errors import KelixError
 from kelix_action.github.apply import Writer
@@ -49,7 +49,7 @@ def sync(
     taken: list[Entry] = []
     made: list[Change] = []
     crossed: list[Signal] = []
-    for _ in range(ROUNDS):
+    for rounds_left in reversed(range(ROUNDS)):
         heard = listen(store, client, dry_run=dry_run, crossed=crossed)
         has_delivered, undelivered = deliver_drafts(store, client, heard.snapshot, progress, dry_run=dry_run)
         if has_delivered:
@@ -65,6 +65,9 @@ def sync(
         )
         if dry_run:
             return Synced(heard.snapshot, taken, wanted)
+        # The issues may show a newer plan than ours, which another sync has written.
+        if wanted and rounds_left and store.remote and has_moved(heard.snapshot, store.load()):
+            continue
         run = Round(Writer(heard.surveyor, mirror), progress)
         try:
             run.apply(wanted)
@@ -72,13 +75,9 @@ def sync(
             _remember(store, heard, run)
             raise
         made += run.made
-        before, after = heard.snapshot, _remember(store, heard, run)
+        after, crossed = _remember(store, heard, run), run.crossed
         # If the plan moved meanwhile, we may have undone what a newer sync wrote.
-        has_moved = (
-            after.owner_commit != before.owner_commit or after.live.backlog.text != before.live.backlog.text
-        )
-        crossed = run.crossed
-        if run.has_stopped or not (run.was_overtaken or crossed or has_moved):
+        if run.has_stopped or not (run.was_overtaken or crossed or has_moved(heard.snapshot, after)):
             break
     problems = [*run.problems, *undelivered]
     try:

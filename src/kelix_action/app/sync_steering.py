@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from kelix_action.app import plan_steering
@@ -27,6 +28,11 @@ from kelix_action.plan.plan_requests import ENDED
 
 # By verb. Commands that need more than `github/` may import, such as the planner's, are added here.
 HANDLERS: dict[str, Handler] = {**handlers.HANDLERS, **plan_steering.HANDLERS}
+REREADS = 2
+
+
+class _Outdated(Exception):
+    """Another sync may have written what we took for a person's doing."""
 
 
 @dataclass(slots=True)
@@ -45,6 +51,19 @@ def take_steering(store: Store, client: Client) -> Snapshot:
 
 def listen(store: Store, client: Client, *, dry_run: bool = False, crossed: Sequence[Signal] = ()) -> Heard:
     """Also pushes the ledger and the work branch, if origin's are behind."""
+    for _ in range(REREADS):
+        with suppress(_Outdated):
+            return _listen(store, client, dry_run, crossed, may_reread=True)
+    return _listen(store, client, dry_run, crossed, may_reread=False)
+
+
+def has_moved(before: Snapshot, after: Snapshot) -> bool:
+    return after.owner_commit != before.owner_commit or after.live.backlog.text != before.live.backlog.text
+
+
+def _listen(
+    store: Store, client: Client, dry_run: bool, crossed: Sequence[Signal], may_reread: bool
+) -> Heard:
     snapshot = store.load()
     require_readable(snapshot.live)
     if not snapshot.owner_commit:
@@ -76,6 +95,8 @@ def listen(store: Store, client: Client, *, dry_run: bool = False, crossed: Sequ
     decided: list[Entry] = []
 
     def decide(now: Snapshot) -> list[Entry]:
+        if may_reread and signals and has_moved(snapshot, now):
+            raise _Outdated
         require_readable(now.live)
         ended = [item.update(state=ENDED) for item in own_requests(now) if item.request in closed_drafts]
         decided[:] = ended + steering.decide(now.extended(ended), signals, HANDLERS, repository["id"])
