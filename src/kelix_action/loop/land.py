@@ -19,7 +19,7 @@ from kelix_action.plan import ledger, paths
 from kelix_action.plan.ledger import Entry
 from kelix_action.plan.model import DONE, KELIX, Task
 from kelix_action.plan.replay import change
-from kelix_action.system import objects, refs
+from kelix_action.system import objects
 from kelix_action.system.secrets import scrubber_for
 
 FORGED = "the result does not match the patch or the checks, so it was forged or altered"
@@ -124,7 +124,7 @@ class _Landing:
         code = work.code_with_new_work(snapshot)
         if paused := why_paused(snapshot):
             return self._keep(candidate, paused)
-        if refs.is_checked_out(git, snapshot.work_branch):
+        if snapshot.work_is_checked_out:
             return self._keep(candidate, f"{snapshot.work_branch} is checked out")
         base = None if code.conflict else self._verified_base(verdict, code.commit)
         if base is None:

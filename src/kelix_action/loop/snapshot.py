@@ -12,6 +12,7 @@ from kelix_action.plan.ledger import Entry
 from kelix_action.plan.model import DONE, Plan, Task
 from kelix_action.plan.plan_requests import features_in_review
 from kelix_action.plan.replay import EDITS, brief, replay
+from kelix_action.system import refs
 from kelix_action.system.features import Features
 from kelix_action.system.files import Files
 from kelix_action.system.git import Git
@@ -100,6 +101,11 @@ class Snapshot:
     @property
     def work_branch(self) -> str:
         return f"{self.owner.settings.git.branch_prefix}work"
+
+    @property
+    def work_is_checked_out(self) -> bool:
+        """Never on GitHub, where local branches play no part."""
+        return refs.local(self.work_branch) in self.refs and refs.is_checked_out(self.git, self.work_branch)
 
     @property
     def ledger_branch(self) -> str:

@@ -193,12 +193,9 @@ def _is_frozen(snapshot: Snapshot) -> bool:
 def _is_being_read(snapshot: Snapshot) -> bool:
     """A person who checks the work branch out during a run must not cost that run its patch."""
     outcomes = {item["outcome"] for item in snapshot.pending if item["type"] == "receipt"}
-    only_closes = outcomes and VERIFIED not in outcomes and snapshot.pending[-1]["type"] != "start"
-    return (
-        bool(only_closes)
-        and _is_as_recorded(snapshot)
-        and refs.is_checked_out(snapshot.git, snapshot.work_branch)
-    )
+    if not outcomes or VERIFIED in outcomes or snapshot.pending[-1]["type"] == "start":
+        return False
+    return _is_as_recorded(snapshot) and snapshot.work_is_checked_out
 
 
 def _is_as_recorded(snapshot: Snapshot) -> bool:

@@ -130,5 +130,6 @@ _HANDLERS = {
     "pause": History._pause,
     "resume": History._resume,
     "discard": History._discard,
+    "lapse": History._discard,
     "steering": History._steering,
 }
