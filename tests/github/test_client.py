@@ -137,3 +137,12 @@ def test_bad_settings_are_named(github, position, value, remedy):
     settings[position] = value
     with pytest.raises(KelixError, match=remedy):
         Client(*settings)
+
+
+@pytest.mark.parametrize("reply", [(200, {}, {}), (200, {}, None), (422, {}, {"errors": 5})])
+def test_a_reply_that_is_not_githubs_is_an_ordinary_error(github, monkeypatch, reply):
+    client = github.client()
+    monkeypatch.setattr(client, "_exchange", lambda *_: reply)
+    for ask in (client.describe, lambda: list(client.pages("issues"))):
+        with pytest.raises(GitHubError):
+            ask()

@@ -227,8 +227,9 @@ class Client:
 def _message(data: Any) -> str:
     if not isinstance(data, dict):
         return ""
+    errors = data.get("errors")
     details = [
         item.get("message") or item.get("code") if isinstance(item, dict) else item
-        for item in data.get("errors") or []
+        for item in (errors if isinstance(errors, list) else [errors])
     ]
     return " ".join(": ".join(str(part) for part in (data.get("message"), *details) if part).split())[:300]
