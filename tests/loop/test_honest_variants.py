@@ -321,6 +321,12 @@ HONEST = {
             "pub fn sub(a: i32, b: i32) -> i32 { a - b }\n#[cfg(test)]\nmod sub_tests {\n    #[test]\n    fn subs() { assert_eq!(super::sub(5, 3), 2); }\n}",
         ),
     ),
+    "rust, verify counts the tests": (
+        RUST,
+        "write sub(a, b) in src/lib.rs",
+        {"verify": "cargo test --offline --lib subtracts 2>&1 | grep '1 passed'"},
+        f"{RS_CODE}\n{RS_TEST}",
+    ),
     "rust new module": (
         RUST,
         "write sub(a, b) in src/sub.rs",

@@ -56,6 +56,32 @@ def test_a_failed_attempt_leaves_nothing_for_the_next(project):
     assert loop.work_changes() == {"T1.txt"}
 
 
+def test_a_partial_sparse_clone_is_checked_whole(project):
+    loop = Loop.of(project, [task("T1")], commands=["test -s lib/code"], files={"lib/code": "x\n"})
+    loop.git("config", "uploadpack.allowFilter", "true")
+    clone = Loop(loop.clone("partial", "--filter=blob:none", "--sparse").root)
+    clone.git("sparse-checkout", "add", ".kelix")
+
+    clone.run()
+
+    assert clone.work_changes() == {"T1.txt"}
+
+
+def test_a_working_folder_that_became_a_link_is_not_followed(project):
+    swap = 'here=$PWD; cd ..; rm -rf "$here"; ln -s $OWNER "$here"; exit'
+    loop = Loop.of(project, [task("T1")], f"[ $CALL = 2 ] || {{ {swap}; }}; {WRITES_ITS_FILE}")
+
+    assert "removed its working folder" in loop.run().out
+    assert loop.outcomes() == ["failed", "verified"]
+    assert loop.git("status", "--porcelain") == ""
+
+
+def test_a_cost_limit_that_saw_no_cost_is_pointed_out(project):
+    loop = Loop.of(project, [task("T1")], loop={"max_cost_per_day": 1})
+
+    assert "limited nothing" in loop.run().out
+
+
 def test_commands_may_name_scripts_outside_the_repository(project):
     setup = ["sh ../prepare.sh || true"]
     loop = Loop.of(project, [task("T1")], commands=["../check.sh || true"], verify={"setup": setup})

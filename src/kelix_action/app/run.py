@@ -110,6 +110,8 @@ def closing_lines(summary: Summary) -> list[str]:
     figures = [f"{len(done)} done", f"{len(last) - len(done)} not done", f"{summary.calls} agent calls"]
     figures += [f"{tokens:,} tokens"] * bool(tokens) + [f"${cost:.2f}"] * bool(cost)
     lines = [f"Run: {', '.join(figures)}"] if receipts else []
+    if summary.calls and not cost and snapshot.live.settings.loop.max_cost_per_day is not None:
+        lines.append("The agent reported no cost, so `[loop] max_cost_per_day` limited nothing.")
     for name in last:
         task = snapshot.live.backlog.by_id.get(name)
         if task and task.notes.get("diagnosis"):

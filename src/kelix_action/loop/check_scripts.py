@@ -126,9 +126,18 @@ def runs_fewer_tests(old: str, new: str) -> bool:
     )
 
 
+def reads_a_test_report(command: str) -> bool:
+    """As `cargo test sub | grep '1 passed'` does, to make sure that a new test exists."""
+    return any(is_read and _starts_tests(words) for words, is_read in _simple_commands(command))
+
+
+def _starts_tests(words: list[str]) -> bool:
+    return words[0] != "echo" and (_starts_a_runner(words) or words[1:2] == ["test"])
+
+
 def _selections(script: str) -> Iterator[set[str]]:
     for words, _ in _simple_commands(script):
-        if words[0] != "echo" and (_starts_a_runner(words) or words[1:2] == ["test"]):
+        if _starts_tests(words):
             yield {word for word in words[1:] if _ONE_TEST_FILE.fullmatch(word)}
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from kelix_action.loop import census, file_kinds
 from kelix_action.loop.census import Cases
-from kelix_action.loop.check_scripts import CheckFiles, runs_fewer_tests
+from kelix_action.loop.check_scripts import CheckFiles, reads_a_test_report, runs_fewer_tests
 from kelix_action.loop.file_kinds import same_file
 from kelix_action.loop.mixed_files import rust_parts, with_tests_of
 from kelix_action.plan import paths
@@ -110,7 +110,10 @@ class PatchTests:
     @property
     def verify_has_old_tests(self) -> bool:
         """Whether it is fair to run that command on the old versions, as it may ask for the new ones."""
-        return bool(self._task.verify and self._reworked and not self.verify_names_a_test)
+        verify = self._task.verify
+        return bool(
+            verify and self._reworked and not (self.verify_names_a_test or reads_a_test_report(verify))
+        )
 
     def old_tests(self) -> dict[str, Content]:
         """What to put back into the candidate to run exactly the old tests on the new code."""

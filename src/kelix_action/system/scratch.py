@@ -46,12 +46,15 @@ class Scratch:
         self.path = folder / "tree"
         self._objects = source
         self._source = common_dir(source).resolve()
+        self._is_partial = any(self._source.glob("objects/pack/*.promisor"))
         self._private = folder / "git"
         self.path.mkdir(parents=True)
         self.git = Git(folder, {"GIT_DIR": str(self._private), "GIT_WORK_TREE": str(self.path)})
 
     def check_out(self, commit: str, keep: Iterable[str] = ()) -> None:
         """Make the tree exactly `commit`, apart from the untracked paths in `keep`."""
+        if self._is_gone():
+            self._start_afresh()
         if not self._private.exists():
             self._make_repository(self._private, commit)
             self._reset(commit)
@@ -65,9 +68,7 @@ class Scratch:
                 self.git.run("-C", str(self.path), "clean", "-ffdxq", *spared)
             except (GitError, OSError):
                 # A program can leave what git cannot undo, such as a folder that nobody may write to.
-                remove(self.path)
-                self.path.mkdir()
-                (self._private / "index").unlink(missing_ok=True)
+                self._start_afresh()
                 self._reset(commit)
         self._make_repository(self.path / ".git", commit)
         shutil.copy2(self._private / "index", self.path / ".git" / "index")
@@ -75,6 +76,8 @@ class Scratch:
 
     def snapshot(self, even_if_ignored: Iterable[str] = ()) -> str:
         """The tree as it is now, committed or not, without ignored files."""
+        if self._is_gone():
+            raise GitError("the agent removed its working folder")
         self.git.run("-C", str(self.path), "add", "--all")
         if present := [path for path in even_if_ignored if (self.path / path).is_file()]:
             self.git.run("-C", str(self.path), "add", "--force", "--", *present)
@@ -84,7 +87,18 @@ class Scratch:
         found = self.git.names("-C", str(self.path), "ls-files", "-z", "--others", "--directory")
         return [path.rstrip("/") for path in found]
 
+    def _is_gone(self) -> bool:
+        return self.path.is_symlink() or not self.path.is_dir()
+
+    def _start_afresh(self) -> None:
+        remove(self.path)
+        self.path.mkdir()
+        (self._private / "index").unlink(missing_ok=True)
+
     def _reset(self, commit: str) -> None:
+        if self._is_partial:
+            # Only the source can fetch the files that it lacks, and a diff has it get them in one request.
+            self._objects.run("diff-tree", "-r", "--shortstat", self._objects.run("mktree"), commit)
         self.git.run("read-tree", "--reset", "-u", commit)
 
     def _make_repository(self, folder: Path, commit: str) -> None:
