@@ -118,6 +118,32 @@ def test_steering_that_is_taken_back_before_github_is_updated(github, project):
     assert repo.status("T1") == "proposed"
 
 
+@pytest.mark.parametrize(
+    ("steps", "status"),
+    [
+        (["label", "unlabel"], "ready"),
+        (["label", "ready"], "proposed"),
+        (["label", "block"], "ready"),
+        pytest.param(["close", "reopen"], "dropped", marks=pytest.mark.slow),
+    ],
+)
+def test_old_steering_does_not_undo_the_owners_later_edit(github, project, steps, status):
+    repo = start(github, project, 1)
+    moves = {
+        "label": lambda: github.label(1, READY),
+        "unlabel": lambda: github.unlabel(1, READY),
+        "block": lambda: github.label(1, BLOCKED),
+        "close": lambda: github.close(1, "not_planned"),
+        "reopen": lambda: github.reopen(1),
+        "ready": lambda: repo.write({BACKLOG: task("T1")}),
+    }
+    for step in steps:
+        moves[step]()
+        repo.sync()
+    repo.write({BACKLOG: task("T1", status=status)}).sync()
+    assert repo.status("T1") == status
+
+
 def test_a_label_does_not_bring_back_a_task_that_the_owner_dropped(github, project):
     repo = start(github, project, 2)
     github.label(1, READY)

@@ -21,6 +21,7 @@ from kelix_action.github.people import People
 from kelix_action.github.reviews import hear_pull, hear_reviews
 from kelix_action.github.signals import Handler, Signal
 from kelix_action.github.survey import Survey, Surveyor
+from kelix_action.loop.lapses import lapses
 from kelix_action.loop.store import Snapshot, Store
 from kelix_action.plan.ledger import Entry
 from kelix_action.plan.lint import require_readable
@@ -99,7 +100,9 @@ def _listen(
             raise _Outdated
         require_readable(now.live)
         ended = [item.update(state=ENDED) for item in own_requests(now) if item.request in closed_drafts]
-        decided[:] = ended + steering.decide(now.extended(ended), signals, HANDLERS, repository["id"])
+        decided[:] = ended + lapses(now)
+        decided.extend(steering.decide(now.extended(decided), signals, HANDLERS, repository["id"]))
+        decided.extend(lapses(now.extended(decided)))
         return list(decided)
 
     after = store.preview(snapshot, decide(snapshot)) if dry_run else store.update(decide, snapshot)
