@@ -32,7 +32,18 @@ TYPED = [
     ("] T", "]T"),
     *(
         ("T2:", name)
-        for name in ("**T2**:", "**T2:**", "`T2`:", "__T2__:", "*T2*:", "T2 :", "T2：", "T2 —", "T2 -")
+        for name in (
+            "**T2**:",
+            "**T2:**",
+            "`T2`:",
+            "__T2__:",
+            "_T2_:",
+            "*T2*:",
+            "T2 :",
+            "T2：",
+            "T2 —",
+            "T2 -",
+        )
     ),
     ("T2: add printer", "**T2: add printer**"),
     ("T2: add printer", "__T2: add printer__"),
@@ -61,6 +72,7 @@ TYPED = [
     ("\n  details", "\n\n  details"),
     ("\n  details", "\n  <!-- why -->\n  details"),
     ("  Acceptance", "           Acceptance"),
+    ("passes\n", "passes\n</details>\n"),
     ("\n\n", "\n"),
     ("\n", "\r\n"),
     ("\n", "\r"),
@@ -106,6 +118,7 @@ def test_ids_in_any_script(name):
     [
         ("parse a|b unions", "parse a|b unions"),
         ("run `ls | status: done` once", "run `ls | status: done` once"),
+        ("allow a || b", "allow a || b"),
         ("a \\| by: b", "a | by: b"),
         ("keep <!-- toc --> markers", "keep <!-- toc --> markers"),
         ("fix: a\u2028b", "fix: a\u2028b"),
@@ -117,6 +130,16 @@ def test_a_title_may_hold_markup(typed, title):
         [(title, "ready")],
         [],
     )
+
+
+@pytest.mark.parametrize("typed", ["$ make a", "`$ make a`", "\n    - `make a`", "|\n    make a"])
+def test_markup_around_a_command_is_not_run(typed):
+    assert read_backlog(f"- [ ] T1: a\n  verify: {typed}").tasks[0].verify == "make a"
+
+
+@pytest.mark.parametrize("typed", ['["*.py", "b c/[d]"]', "*.py; `b c/[d]`", "\n  * *.py\n  * b c/[d]"])
+def test_ways_of_listing_files(typed):
+    assert read_backlog(f"- [ ] T1: a\n  files: {typed}").tasks[0].files == ("*.py", "b c/[d]")
 
 
 def test_code_in_a_note_stays_in_the_note():
@@ -134,6 +157,12 @@ def test_code_in_a_note_stays_in_the_note():
         ("- [ ] T2: b | priorty: 5", "unknown_field", '"priority"'),
         ("- [ ] T2: b | depends on: T1", "unknown_field", '"deps"'),
         ("- [ ] T2: b | T1", "unknown_field", "name: value"),
+        ("- [ ] T2: b | after T1", "unknown_field", "deps: T1"),
+        ("- [ ] T2: b | in progress", "unknown_field", "name: value"),
+        ("- [ ] ~~T2: b~~", "missing_id", "dropped"),
+        ("- \\[ \\] T2: b", "malformed_task", "ID: title"),
+        ("1.1 [ ] T2: b", "malformed_task", "ID: title"),
+        ("a. [x] T2: b", "malformed_task", "ID: title"),
         ("- [ ]: T2: b", "missing_id", "ID: title"),
         ("- [ ][P] T2: b", "malformed_task", "ID: title"),
         ("- [ ] T2\u200b: b", "missing_id", "ID: title"),
@@ -173,6 +202,10 @@ def test_an_ambiguous_line_is_an_error_and_keeps_its_notes_to_itself(line, rule,
         ("  details: x\n  verfy: y", [("stray_text", 3)]),
         ("  details: x\n  Verify: it looks right", [("stray_text", 3)]),
         ("  details: x\n  deps: T2", [("stray_text", 3)]),
+        ("  details: x\n  **Status:** blocked", [("stray_text", 3)]),
+        ("- [ ] T2: b\n  details: x\n  Depends on: T1", [("stray_text", 4)]),
+        ("- [ ] T2: b | deps: T1\n  details: x\n  Depends on: T1", []),
+        ("### T2: b\nstatus: ready\ndetails: x", [("stray_text", 3), ("orphan_note", 4)]),
         ("  details: x\n  - [ ] handles empty input", [("stray_text", 3)]),
         ("  details: x\nwrapped without indent", [("stray_text", 3)]),
         ("\ndetails: x", [("orphan_note", 3)]),

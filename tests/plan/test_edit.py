@@ -21,6 +21,7 @@ def edited(text, name, value):
             "done",
             "\ufeff* [x] **T1**: a|Status:  done <!-- x -->\r\n",
         ),
+        ("- [ ] T1: a | status: **ready**", "status", "done", "- [x] T1: a | status: **done**"),
         ("- [X] T1: a", "status", "blocked", "- [ ] T1: a | status: blocked"),
         ("- [x] T1: a | status: ready", "status", "ready", "- [ ] T1: a | status: ready"),
         ("- [x] T1: a", "status", "done", "- [x] T1: a"),

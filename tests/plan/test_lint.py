@@ -30,6 +30,14 @@ NO_SIGNAL, VAGUE = "no_acceptance_signal", "unfalsifiable_wording"
         ("a.py\n  verify: make a &&\n  make b \\\n  c", []),
         ("a.py\n  verify:\n  ```sh\n  make a\n  make b\n  ```", ["invalid_note"]),
         ("a.py\n  verify: make <!-- slow -->", ["invalid_note"]),
+        ("create the folders `auth/domain/` and web/", []),
+        ("follow https://example.org/guide/ on input/output", [NO_SIGNAL]),
+        ("a.py\n  verify: run `make a`", ["invalid_note"]),
+        ('a.py\n  verify: "make a"', ["invalid_note"]),
+        ('a.py\n  verify: "$PY" -c "print(`cat n`)"', []),
+        ("a.py\n  verify: none", ["invalid_note"]),
+        ("a.py\n  files: a.py b.py", ["invalid_note"]),
+        ("a.py\n  files: src/*.{js,ts}", ["invalid_note"]),
         ("a.py\n  proof: no", ["invalid_note"]),
         ("a.py\n  files: ../b.py", ["invalid_note"]),
     ],
@@ -51,6 +59,7 @@ def test_wording(details, expected):
             "the Makefile, .gitignore and .github/workflows/ci.yml",
             ["Makefile", ".gitignore", ".github/workflows/ci.yml"],
         ),
+        ("_Files: src/a.ts_, _b.py_ and __init__.py", ["src/a.ts", "b.py", "__init__.py"]),
         ("在src/计算.py中添加，“résumé.md”", ["src/计算.py", "résumé.md"]),
     ],
 )
@@ -107,6 +116,15 @@ def test_a_rule_is_turned_off_in_config_or_for_one_task():
     text = "- [ ] T1: a\n  lint-disable: missing-details\n- [ ] T2: b\n"
     assert [(found.rule, found.task) for found in lint(plan_of(text))] == [("missing_details", "T2")]
     assert rules(text, config="[lint]\ndisable = ['missing_details']") == []
+
+
+def test_a_rule_is_turned_off_for_one_phase():
+    roadmap = "### Phase P1 — a\n- REQ-1: b\nlint-disable: uncovered_req\n### Phase P2 — c\n- REQ-2: d"
+    assert [(found.rule, found.line) for found in lint(plan_of("", roadmap))] == [("uncovered_req", 5)]
+
+
+def test_fields_in_brackets_behind_a_title_are_not_lost_in_silence():
+    assert rules("- [ ] T1: a (status: ready, deps: T0)\n  details: a.py") == ["field_in_title"]
 
 
 def test_only_faults_that_hide_part_of_the_plan_make_it_unreadable():

@@ -35,6 +35,12 @@ TYPED = [
     ("## Milestone", "# MILESTONE"),
     ("Phase ", "phase: "),
     ("Phase P-A", "**Phase P-A**"),
+    ("Phase P-A", "[Phase P-A](#core)"),
+    ("Phase P-A", "*Phase P-A*"),
+    ("P-A —", "P-A |"),
+    ("print it\n", "print it\n\nNotes:\n- REQ-B1 is hard\n## Risks\n- REQ-A1 may slip\n"),
+    ("Some prose.", "- Phase P-A: first\n- Phase P-Z: a sketch"),
+    ("- REQ-B1", "#### Non-goals\nColour.\n#### Requirements\n- REQ-B1"),
     ("P-A", "`P-A`"),
     ("Phase P-A", "1. Phase P-A"),
     ("Phase P-A", "🚀 Phase P-A"),
@@ -84,6 +90,11 @@ def test_a_typed_form_reads_like_the_clean_one(old, new):
     [
         ("## Ideas\n- REQ-X: later", [("ignored_req", 17)]),
         ("### Notes\n- REQ-X: later", [("ignored_req", 17)]),
+        ("#### Out of scope\n- REQ-X: later", [("ignored_req", 17)]),
+        ("- REQ\u2011X: pasted", [("malformed_req", 16)]),
+        ("- REQ\\-X: escaped", [("malformed_req", 16)]),
+        ("- R1: another scheme", [("stray_text", 16)]),
+        ("lint-disable: empty_fase", [("invalid_note", 16)]),
         ("### Phse P-C — More\n- REQ-X: a", [("malformed_heading", 16), ("ignored_req", 17)]),
         ("### Phase — More", [("malformed_heading", 16)]),
         ("### Phase overview", [("stray_text", 16)]),
@@ -98,6 +109,11 @@ def test_a_typed_form_reads_like_the_clean_one(old, new):
 def test_a_doubtful_line_is_reported_and_joins_nothing(more, expected):
     roadmap = read_roadmap(CLEAN + more)
     assert (meaning(roadmap), places(roadmap.findings)) == (MEANING, expected)
+
+
+@pytest.mark.parametrize("line", ["- Phase P-C — More", "**Phase P-C** — More", "<h3>Phase P-C: More</h3>"])
+def test_a_phase_that_is_no_heading_does_not_lose_its_requirements_in_silence(line):
+    assert places(read_roadmap(f"{CLEAN}\n{line}\n- REQ-C1: a").findings) == [("stray_text", 17)]
 
 
 def test_a_requirement_does_not_join_the_previous_milestones_phase():

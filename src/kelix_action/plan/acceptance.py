@@ -38,6 +38,7 @@ _MEASURE = (
     r"|(?:http|status) [1-5]\d\d\b|(?:at least|at most|under|below|above|within|than|exactly) \$?\d)"
     r"|==|[<>≤≥]=? ?\d|\d ?(?:%|(?:ms|s|secs?|seconds?|minutes?|[kmg]i?b|x|rps|fps)\b)"
 )
+_FOLDER = r"(?<![\w./:-])(?:[\w.-]++/)++(?![\w/*])"
 _TEST_RUN = re.compile(
     r"\b(?:pytest|unittest|tox|jest|vitest|mocha|rspec|phpunit|ctest|test_\w|tests?/|specs?/|__tests__"
     r"|(?:npm|pnpm|yarn|bun|deno|go|cargo|mvn|gradlew?|dotnet|mix|swift|flutter|dart|make|rake|bazel"
@@ -65,6 +66,8 @@ def _files(text: str) -> Iterator[str]:
             if word.endswith("(") or "://" in word:
                 continue
             path = word.rstrip(".*").removeprefix("**" if not word.startswith("**/") else "")
+            if emphasis := path[len(path.rstrip("_")) :]:
+                path = path.removesuffix(emphasis).removeprefix(emphasis)
             path = path.replace("\\", "/").removeprefix("./")
             if _is_file(path):
                 yield path
@@ -92,11 +95,11 @@ def _is_file(path: str) -> bool:
 
 
 def has_acceptance_signal(details: str) -> bool:
-    """Whether the details name a file, a test run or a measurable result."""
+    """Whether the details name a file or folder, a test run or a measurable result."""
     text = details.lower().replace("\n", " ")
-    return bool(
-        "assert" in text or _TEST_RUN.search(text) or any(_files(details)) or re.search(_MEASURE, text)
-    )
+    if "assert" in text or _TEST_RUN.search(text) or any(_files(details)):
+        return True
+    return bool(re.search(_MEASURE, text) or re.search(_FOLDER, text))
 
 
 def unfalsifiable_words(details: str) -> str:

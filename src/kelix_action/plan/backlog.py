@@ -16,6 +16,7 @@ from kelix_action.plan.task_line import (
     has_fields,
     has_id,
     is_task,
+    named_dependencies,
     read_canonical,
     read_task_line,
 )
@@ -25,15 +26,20 @@ KEY = re.compile(
 )
 _CANONICAL_KEYS = {f"  {name}:": name for name in NOTES}
 _FIELD_ALONE = (
-    rf"(?i)(?:{MARKER} )?(?:status: *(?:{'|'.join(STATUSES)})|priority: *\d+|(?:deps|req): *[\w, .-]+)"
+    rf"(?i)(?:{MARKER} )?\**+(?:status[*: ]++(?:{'|'.join(STATUSES)})|priority[*: ]++\d+"
+    r"|(?:deps|req)[*: ]++[\w, .-]+)"
 )
-_PREFIXED_CHECKBOX = r"[^\w`\\]{1,12}(?:\d{1,9}[.)] ?)?\[(?: ?\]|[^\d\]]\](?:\s|$))"
+# A checkbox behind something that is no list marker, or one that an editor has escaped.
+_PREFIXED_CHECKBOX = (
+    r"(?:[^\w`\\]{1,12}(?:\d{1,9}[.)] ?)?|(?:\d[\d.]{0,9}|[a-zA-Z][.)]) |[-*+] \\)"
+    r"\[(?: ?\\?\]|[^\d\]]\\?\](?:\s|$))"
+)
 # A list item or a table row that starts with what may be a task's id.
 _STARTS_WITH_ID = (
     rf"(?:{MARKER}|[☐☑✅])[^\w`]{{1,8}}+(?:x\W{{1,4}})?(?!REQ)[A-Z]{{1,8}}-?\d++\w?\**+:"
     rf"|\|[ *]*+[A-Z]{{1,8}}-?\d++[ *]*+\|.*\b(?:{'|'.join(STATUSES)})\b"
 )
-_BREAK = r"#{1,6}(?:\s|$)|([-*_=])(?: ?\1){2,}+$"
+_BREAK = r"#{1,6}(?:\s|$)|([-*_=])(?: ?\1){2,}+$|</\w++>$"
 
 
 def read_backlog(text: str, path: str = paths.BACKLOG) -> Backlog:
@@ -160,7 +166,7 @@ class BacklogReader:
                 self._report(number, "stray_text", message, "write `verify:`, or `Acceptance:` for prose")
             self._start_note(task, number, name, line[note_start(key) :])
         elif (indent and (self._expects_notes or line.lstrip().startswith(name))) or (
-            task and key["name"].islower()
+            (task or name == "details") and key["name"].islower()
         ):
             self._end_task()
             fix = "indent it directly under its task, with no heading or prose between"
@@ -175,6 +181,11 @@ class BacklogReader:
         if self._note is None:
             self._report_unkeyed(number, text, key)
             self._note = ""
+        elif self._note and self._names_missing_dependency(text):
+            message = f"this line is read as part of the {self._note} note"
+            self._report(
+                number, "stray_text", message, "to wait for a task, add `| deps: ...` to the task line"
+            )
         elif key and self._note:
             name = key["name"].lower()
             message = f"this line is read as part of the {self._note} note"
@@ -185,6 +196,10 @@ class BacklogReader:
             elif meant := _note_meant(name):
                 self._report(number, "stray_text", message, f'did you mean "{meant}"?')
         self._extend_note(number, text[1:] if text[0] == "\\" and needs_escape(text[1:]) else text)
+
+    def _names_missing_dependency(self, text: str) -> bool:
+        deps = self._task.deps if self._task else ()
+        return any(name in self.backlog.by_id and name not in deps for name in named_dependencies(text))
 
     def _report_unkeyed(self, number: int, text: str, key: re.Match[str] | None) -> None:
         name = key["name"].lower() if key else ""
@@ -220,7 +235,10 @@ class BacklogReader:
                 number, "malformed_task", "this looks like a task", f"write `{FORM}`, or fence it as code"
             )
             return
-        if not text[:1].isalpha() and re.match(_STARTS_WITH_ID, text):
+        if not follows_note and ":" in text and re.fullmatch(_FIELD_ALONE, text):
+            self._end_task()
+            self._report(number, "stray_text", "this field belongs to no task", f"write `{FORM}`")
+        elif not text[:1].isalpha() and re.match(_STARTS_WITH_ID, text):
             self._end_task()
             self._expects_notes = True
             self._report(number, "stray_text", "this is not read as a task", f"if it is one, write `{FORM}`")
@@ -271,7 +289,7 @@ def needs_escape(line: str) -> bool:
     text = line.lstrip("\\")
     if not text:
         return False
-    if text[0].isspace() or text.startswith(("```", "~~~", "<!--", "-->")):
+    if text[0].isspace() or text.startswith(("```", "~~~", "<!--", "-->")) or named_dependencies(text):
         return True
     if key := KEY.match(text):
         name = key["name"].lower()
@@ -283,6 +301,10 @@ def needs_escape(line: str) -> bool:
 
 def _id_remedy(head: re.Match[str]) -> str:
     rest = head.string[head.end("mark") + 1 :] if head["mark"] is not None else head.string.lstrip("-*+ ")
+    if "~~" in rest:
+        return "remove the `~~` around it; to drop a task, write `status: dropped`"
+    if "\\[" in rest[:4]:
+        return "remove the backslashes from its checkbox"
     word = next(iter(rest.split(maxsplit=1)), "").strip("*`[]().#")
     if re.fullmatch(ID, word) and re.search(r"\d", word):
         return f"write `{shortened(word)}: title`, with a colon after the id"

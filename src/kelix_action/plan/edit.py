@@ -11,7 +11,16 @@ from kelix_action.plan.backlog import KEY, BacklogReader, needs_escape, note_sta
 from kelix_action.plan.markdown import BOM, ID, split_lines, storable, without_trailing_comment
 from kelix_action.plan.model import DONE, FIELDS, NOTES, Backlog, Task
 from kelix_action.plan.spelling import quoted
-from kelix_action.plan.task_line import FIELD, HEAD, escape_title, read_field, split_fields, title_span
+from kelix_action.plan.task_line import (
+    FIELD,
+    HEAD,
+    bare_id,
+    escape_title,
+    read_field,
+    split_fields,
+    title_span,
+    undecorated,
+)
 
 
 def get_field(task: Task, name: str) -> str:
@@ -23,7 +32,7 @@ def get_field(task: Task, name: str) -> str:
 
 def render_task(task: Task) -> str:
     """The canonical block. It reads back as `task`, less trailing spaces and line breaks in the title."""
-    if not re.fullmatch(ID, task.id) or task.id.startswith("__"):
+    if not re.fullmatch(ID, task.id) or bare_id(task.id) != task.id:
         raise KelixError(f"{quoted(task.id)} cannot be a task id", "use letters, digits, `-`, `_` and `.`")
     fields = [_field_text(name, value) for name in FIELDS if (value := get_field(task, name))]
     box = "x" if task.status == DONE else " "
@@ -86,6 +95,8 @@ def _set_part(parts: list[str], name: str, value: str) -> None:
         key = FIELD.match(part)
         assert key is not None
         old = part[key.end() :].strip()
+        if name == "status":
+            old = undecorated(old) or old
         start = part.index(old, key.end()) if old else key.end()
         new = _field_text(name, value).removeprefix(f"{name}: " if old else f"{name}:")
         parts[index] = part[:start] + new + part[start + len(old) :]

@@ -61,8 +61,17 @@ def not_turned_off(plan: Plan, findings: list[Finding]) -> list[Finding]:
         if "lint-disable" in task.notes
         for rule in split_list(task.notes["lint-disable"])
     }
-    return [
-        found
-        for found in findings
-        if found.rule in UNREADABLE or not (found.rule in everywhere or (found.task, found.rule) in for_task)
-    ]
+    for_line = {
+        (plan.roadmap.path, line, rule_name(rule))
+        for phase in plan.roadmap.phases
+        for rule in phase.disabled
+        for line in (phase.line, *(requirement.line for requirement in phase.requirements))
+    }
+
+    def is_off(found: Finding) -> bool:
+        rule = found.rule
+        return (
+            rule in everywhere or (found.task, rule) in for_task or (found.file, found.line, rule) in for_line
+        )
+
+    return [found for found in findings if found.rule in UNREADABLE or not is_off(found)]

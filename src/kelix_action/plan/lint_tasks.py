@@ -18,9 +18,13 @@ from kelix_action.plan.task_line import Problem, split_list
 
 MAX_TITLE_CHARS = 80
 _FIELD = (
-    rf"(?i)\b(?:status ?[:：=] ?(?:{'|'.join(STATUSES)})\b|priority ?[:：=] ?\d+"
-    r"|(?:deps|req|phase): ?[\w-]{0,20}\d+)"
+    rf"(?i:\b(?:status ?[:：=] ?(?:{'|'.join(STATUSES)})\b|priority ?[:：=] ?\d+"
+    r"|(?:deps|req|phase): ?[\w-]{0,20}\d+))"
 )
+_FIELDS_IN_BRACKETS = rf"(?<=\(){_FIELD}[^()]*+(?=\)$)"
+_NO_VALUE = r"(?i)none|n/a|tbd|todo|manual(?:ly)?|[-–—?]"
+# Prose around a code span, or quotes around the whole.
+_NOT_A_COMMAND = r"(?i)(?:(?:run|execute|check)(?: that)? )?`.*|([\"'])\w++ (?:(?!\1).)*+\1"
 
 
 def task_problems(task: Task) -> Iterator[Problem]:
@@ -39,7 +43,7 @@ def _title_problems(task: Task) -> Iterator[Problem]:
     if not title:
         yield "missing_title", f"{task.id} has no title", "say in a few words what it delivers"
     elif (":" in title or "=" in title or "：" in title) and (
-        field := re.search(_FIELD, without_asides(title))
+        field := re.search(_FIELD, without_asides(title)) or re.search(_FIELDS_IN_BRACKETS, title)
     ):
         message = f"{quoted(field[0])} is read as part of the title of {task.id}"
         yield "field_in_title", message, "put ` | ` before it, or backticks around it"
@@ -78,6 +82,12 @@ def _note_fault(task: Task, name: str) -> tuple[str, str] | None:
         return f"cannot be {quoted(value)}", "write the issue's number"
     if name == "verify" and value and not task.verify:
         return "has no command", "write one, or remove the note"
+    if name in ("verify", "files") and re.fullmatch(_NO_VALUE, value):
+        return f"cannot be {quoted(value)}", "remove the note"
+    if name == "verify" and re.fullmatch(_NOT_A_COMMAND, task.verify):
+        return "would be run by a shell as it stands", "write only the command, and join several with `&&`"
+    if name == "files" and (glob := next(filter(_is_several, task.files), None)):
+        return f"has {quoted(glob)} as one path", "give each path or glob in full, with commas between"
     if name == "verify" and _has_loose_lines(task.verify):
         return (
             "has several lines, and only the last would decide",
@@ -91,6 +101,11 @@ def _note_fault(task: Task, name: str) -> tuple[str, str] | None:
     ):
         return f"is wrong: {refusal[0]}", refusal[1]
     return None
+
+
+def _is_several(glob: str) -> bool:
+    """A name may hold spaces, but hardly behind its extension. A comma has cut `{a,b}` in two."""
+    return glob.count("{") != glob.count("}") or re.search(r"(?:\.[a-z]{1,5}|[*/]) ", glob) is not None
 
 
 def _has_loose_lines(command: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 
 from kelix_action.errors import KelixError
@@ -64,20 +65,20 @@ class Task:
 
     @property
     def verify(self) -> str:
-        """The command without Markdown's backticks or fence, which a shell would take for a substitution."""
-        note = self.notes.get("verify", "")
+        """The command without the bullet, backticks, fence or prompt that a shell would misread."""
+        note = self.notes.get("verify", "").removeprefix("|\n").removeprefix("- ")
         fence = note[:3]
         if fence in ("```", "~~~") and "\n" in note and note.endswith(fence):
-            return note[note.index("\n") : note.rindex("\n")].strip()
-        is_code_span = note.startswith("`") and note.endswith("`") and "`" not in note.strip("`")
-        return note.strip("`").strip() if is_code_span else note
+            note = note[note.index("\n") : note.rindex("\n")].strip()
+        elif note.startswith("`") and note.endswith("`") and "`" not in note.strip("`"):
+            note = note.strip("`").strip()
+        return note.removeprefix("$ ")
 
     @property
     def files(self) -> tuple[str, ...]:
-        globs = (
-            glob.strip().removeprefix("- ").strip("`")
-            for glob in self.notes.get("files", "").replace("\n", ",").split(",")
-        )
+        note = self.notes.get("files", "")
+        note = note[1:-1] if note.startswith("[") and note.endswith("]") else note
+        globs = (re.sub(r"^[-*+] ", "", glob.strip()).strip("`\"' ") for glob in re.split(r"[,;\n]", note))
         return tuple(glob for glob in globs if glob)
 
     @property
@@ -105,13 +106,14 @@ class Requirement:
 
 @dataclass(slots=True)
 class Phase:
-    """`milestone` is an id, or "" in a roadmap without milestones."""
+    """`milestone` is an id, or "" in a roadmap without milestones. `disabled` names lint rules."""
 
     id: str
     title: str
     milestone: str
     line: int
     outcome: str = ""
+    disabled: tuple[str, ...] = ()
     requirements: list[Requirement] = field(default_factory=list)
 
 

@@ -7,8 +7,9 @@ import re
 from kelix_action.plan import paths
 from kelix_action.plan.markdown import ID, MARKER, Page, indent_of, without_trailing_comment
 from kelix_action.plan.model import Milestone, Phase, Requirement, Roadmap
-from kelix_action.plan.rules import finding
+from kelix_action.plan.rules import finding, why_not_optional
 from kelix_action.plan.spelling import nearest, quoted, shortened
+from kelix_action.plan.task_line import split_list
 
 _SEPARATOR = r"\s*+(?:[:：\u2010-\u2015\u2212]|-++(?=\s))"
 _SECTION = re.compile(rf"[\W\d]*+(?i:(milestone|phase))\b[\s:]*+(?:({ID})({_SEPARATOR})?)?")
@@ -17,8 +18,21 @@ _REQUIREMENT = re.compile(
 )
 _OUTCOME = re.compile(rf"(?:{MARKER}\s++)?[*_]*+(?i:outcome)[*_]*+\s*+[:：](?:[*_]++(?=\s))?")
 _ITEM = re.compile(rf"{MARKER}\s|[|>]|([-*_=])(?: ?\1){{2,}}+$")
+_BROKEN_REQUIREMENT = (
+    rf"[|>][\s>*`-]*+REQ-\w|(?:[a-z]|[ivx]++)[.)]\s++REQ-\w"
+    rf"|{MARKER}[\s*]++(?:REQ(?:[\s:\\\u2010-\u2015]|-\W)|\W++REQ-\w)"
+)
+_OTHER_ID = rf"{MARKER}[\s*]++(?:[A-Z]{{1,6}}-[A-Z]{{0,4}}|N?F?R|Requirement )\d[\d.]*+\**+:"
+_DISABLE = re.compile(rf"(?:{MARKER}\s++)?(?i:lint-disable):")
+_NOT_PLANNED = re.compile(
+    r"(?i)\W*+(?:out[ -]of[ -]scope|not in scope|non[ -]?goals?|deferred|postponed|dropped|rejected"
+    r"|future(?: work)?|later|icebox|ideas|won.t (?:do|have))\W*+(?:\(.*)?$"
+)
 # Deeper than any `#` heading.
 _BOLD_LEVEL = 7
+
+_Lookalike = tuple[int, str, str]
+"""A line, "milestone" or "phase", and an id."""
 
 
 def read_roadmap(text: str, path: str = paths.ROADMAP) -> Roadmap:
@@ -33,6 +47,12 @@ class _Reader:
         self._phase: Phase | None = None
         self._phase_level = 0
         self._other_heading = ""
+        # The level of a heading such as "Out of scope" inside the phase, while its part lasts.
+        self._aside_level = 0
+        self._defined: set[str] = set()
+        # Lines that resemble a heading: the last since a real one, and those that may have been meant as one.
+        self._lookalike: _Lookalike | None = None
+        self._unread: dict[_Lookalike, None] = {}
         # The requirement, or the phase's outcome, whose text may wrap onto the next line.
         self._open: Requirement | Phase | None = None
         self._words: list[str] = []
@@ -45,23 +65,32 @@ class _Reader:
             else:
                 self._line(number, without_trailing_comment(line), below.strip())
         self._close()
+        self._report_unread_sections()
 
     def _line(self, number: int, line: str, below: str) -> None:
         text = line.strip()
         requirement = _REQUIREMENT.match(text)
         wraps = self._open is not None and indent_of(line) > self._indent
-        if requirement and (requirement[1] or (requirement[5] and not wraps)):
+        is_mention = requirement and not requirement[5] and requirement[3] in self._defined
+        if requirement and not is_mention and (requirement[1] or (requirement[5] and not wraps)):
             self._requirement(number, requirement, indent_of(line))
         elif not wraps and (level := self._heading_level(text, below)):
             self._close()
             self._heading(number, level, text.strip("#").strip())
         elif self._phase and not wraps and (outcome := _OUTCOME.match(text)):
             self._start(self._phase, text[outcome.end() :], indent_of(line))
+        elif self._phase and (disable := _DISABLE.match(text)):
+            self._close()
+            self._disable(number, self._phase, split_list(text[disable.end() :]))
         elif wraps or (self._open and not _ITEM.match(text)):
             self._words.append(text)
+            if not wraps:
+                self._note_section(number, text)
         else:
             self._close()
-            self._prose(number, text)
+            self._note_section(number, text)
+            if self._phase and not is_mention:
+                self._prose(number, text)
 
     def _heading_level(self, text: str, below: str) -> int:
         if text.startswith("#") and not text[1:2].isdigit():
@@ -74,7 +103,10 @@ class _Reader:
         return _BOLD_LEVEL if is_bold and (section := _SECTION.match(text)) and section[2] else 0
 
     def _heading(self, number: int, level: int, text: str) -> None:
-        plain = text.replace("**", "").replace("__", "")
+        plain = re.sub(r"\[([^\[\]]*+)\]\([^()]*+\)", r"\1", text.replace("**", "").replace("__", ""))
+        self._lookalike = None
+        if level <= self._aside_level:
+            self._aside_level = 0
         section = _SECTION.match(re.sub(r"`([^`\s]++)`", r" \1 ", plain))
         name = (section[2] or "").rstrip(".-") if section else ""
         if section and name and (section[3] or _looks_like_id(name) or name != section[2]):
@@ -85,6 +117,8 @@ class _Reader:
             return
         if level <= self._phase_level or not self._phase:
             self._phase, self._other_heading = None, text if level > 1 or self.roadmap.phases else ""
+        elif not self._aside_level and _NOT_PLANNED.match(plain):
+            self._aside_level, self._other_heading = level, text
         words = plain.split(maxsplit=2)
         if section and name:
             fix = f"if it is one, write `{section[1]} ID — title`"
@@ -99,7 +133,7 @@ class _Reader:
                 self._report(number, "malformed_heading", message, f'did you mean "{meant}"?')
 
     def _section(self, number: int, level: int, kind: str, name: str, title: str) -> None:
-        self._other_heading = ""
+        self._other_heading, self._aside_level = "", 0
         if kind == "milestone":
             self._milestone, self._phase = name, None
             self.roadmap.milestones.append(Milestone(name, title, number))
@@ -114,7 +148,9 @@ class _Reader:
         if opener and not closer:
             text = text.removeprefix(opener) if text.startswith(opener) else text.removesuffix(opener)
         self._close()
-        if self._phase is None and self._other_heading:
+        if self._lookalike:
+            self._unread[self._lookalike] = None
+        if self._aside_level or (self._phase is None and self._other_heading):
             message = (
                 f"{name} stands under {quoted(self._other_heading)}, so it is in no phase and is not tracked"
             )
@@ -131,25 +167,36 @@ class _Reader:
             requirement = Requirement(name, "", self._phase.id, number)
             self._phase.requirements.append(requirement)
             self.roadmap.requirements.append(requirement)
+            self._defined.add(name)
             self._start(requirement, text, indent)
 
+    def _disable(self, number: int, phase: Phase, rules: tuple[str, ...]) -> None:
+        phase.disabled += rules
+        for cause, remedy in filter(None, map(why_not_optional, rules)):
+            self._report(number, "invalid_note", cause, remedy)
+
     def _prose(self, number: int, text: str) -> None:
-        if self._phase and re.match(
-            rf"[|>][\s>*`-]*+REQ-\w|{MARKER}[\s*]++(?:REQ(?:[\s:]|-\W)|\W++REQ-\w)", text
-        ):
+        if re.match(_BROKEN_REQUIREMENT, text):
             self._report(number, "malformed_req", "this looks like a requirement", "write `- REQ-ID: text`")
-        elif self._phase and re.match(rf"{MARKER}[\s*]++[A-Z]{{1,6}}-[A-Z]{{0,4}}\d++\**+:", text):
+        elif re.match(_OTHER_ID, text):
             self._report(
                 number, "stray_text", "this is not read as a requirement", "start its id with `REQ-`"
             )
-        elif (
-            text[0] in "MP"
-            and (section := _SECTION.match(text))
-            and section[3]
-            and _looks_like_id(section[2])
-        ):
-            message = f"this line is not read as a {section[1].lower()}"
-            self._report(number, "stray_text", message, "if it is one, start it with `###`")
+
+    def _note_section(self, number: int, text: str) -> None:
+        section = _SECTION.match(re.sub(r"</?\w++>|\*", "", text))
+        if section and section[3] and section[1][0].isupper() and _looks_like_id(section[2]):
+            self._lookalike = (number, section[1].lower(), section[2])
+            if text[0] in "MP" and self._open is None:
+                self._unread[self._lookalike] = None
+
+    def _report_unread_sections(self) -> None:
+        """A table of contents also names phases, but those have a heading too."""
+        known = {phase.id for phase in self.roadmap.phases} | {part.id for part in self.roadmap.milestones}
+        for number, kind, name in self._unread:
+            if name not in known:
+                message = f"this line is not read as a {kind}"
+                self._report(number, "stray_text", message, "if it is one, start it with `###`")
 
     def _start(self, owner: Requirement | Phase, text: str, indent: int) -> None:
         self._close()
@@ -171,5 +218,5 @@ def _looks_like_id(word: str) -> bool:
 
 
 def _title(text: str) -> str:
-    title = re.sub(rf"^`?(?:{_SEPARATOR})?", "", text).strip()
+    title = re.sub(rf"^[`*)]?(?:{_SEPARATOR}|\s++[|→])?", "", text).strip()
     return title[1:-1] if re.fullmatch(r"\([^()]*\)", title) else title

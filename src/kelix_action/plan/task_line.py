@@ -17,7 +17,7 @@ from kelix_action.plan.model import (
     STATUSES,
     Task,
 )
-from kelix_action.plan.spelling import choose, nearest, quoted
+from kelix_action.plan.spelling import choose, nearest, quoted, shortened
 
 Problem = tuple[str, str, str]
 """A rule, a message and a fix."""
@@ -47,11 +47,13 @@ _CODE = re.compile(r"`[^`]*+`")
 _SEPARATORS = re.compile(r"[\s,;，、]+")
 _NOTHING = frozenset(("", "none", "-", "–", "—", "n/a", "null"))
 _DECORATION = "*`\"'“”‘’[]()"
+_DEPENDS = ("depends on", "depends", "dependencies", "after", "needs", "requires", "blocked by")
+_DEPENDS_LEAD = rf"(?i)\W*+(?:{'|'.join(_DEPENDS)})\b[\s*_:]++"
 _MEANT = {
     **dict.fromkeys(("todo", "to do", "open", "pending", "wip", "doing", "in progress", "active"), "ready"),
     **dict.fromkeys(("complete", "completed", "finished", "closed"), "done"),
     **dict.fromkeys(("cancelled", "canceled", "wontfix", "skipped"), "dropped"),
-    **dict.fromkeys(("depends", "depends on", "dependencies", "after", "needs", "blocked by"), "deps"),
+    **dict.fromkeys(_DEPENDS, "deps"),
     **dict.fromkeys(("requirement", "requirements"), "req"),
     **dict.fromkeys(("owner", "author", "assignee"), "by"),
     "draft": "proposed",
@@ -67,6 +69,12 @@ def has_fields(line: str) -> bool:
 def has_id(head: re.Match[str]) -> bool:
     # A dash also follows ordinary words, so before one only a numbered id counts.
     return bool(head["id"]) and (not head["dash"] or any(map(str.isdigit, head["id"])))
+
+
+def bare_id(typed: str) -> str:
+    """Without the underscores of emphasis, which an id could also hold."""
+    is_emphasised = typed.startswith("__") or typed[0] == typed[-1] == "_"
+    return (typed.strip("_") or typed) if is_emphasised else typed
 
 
 def is_task(head: re.Match[str]) -> bool:
@@ -92,8 +100,11 @@ def split_fields(text: str) -> list[str]:
             parts.append(text[start : start + len(part)])
             start += len(part) + 1
     first = 1
-    while first < len(parts) and _continues_title(parts[first]):
-        first += 1
+    for index, part in enumerate(parts[1:], 1):
+        if _continues_title(part):
+            first = index + 1
+        elif part:
+            break
     return parts if first == 1 else ["|".join(parts[:first]), *parts[first:]]
 
 
@@ -104,11 +115,18 @@ def _continues_title(part: str) -> bool:
     if not words or FIELD.match(part):
         return False
     word = words[0].strip(_DECORATION)
-    if len(words) == 1 and (
-        word in _MEANT or re.fullmatch(r"[a-z-]{0,8}\d+|@.+|req-.+|high|medium|low", word)
-    ):
+    if " ".join(words).strip(_DECORATION) in _MEANT or named_dependencies(part):
+        return False
+    if len(words) == 1 and re.fullmatch(r"[a-z-]{0,8}\d+|@.+|req-.+|high|medium|low", word):
         return False
     return not nearest(word, (*FIELDS, *STATUSES), 0.8)
+
+
+def named_dependencies(text: str) -> tuple[str, ...]:
+    """The ids in words such as `depends on T1, T2`, if that is all that `text` says."""
+    lead = re.match(_DEPENDS_LEAD, text)
+    ids = split_list(text[lead.end() :].rstrip(". ")) if lead else ()
+    return ids if all(re.fullmatch(ID, each) and re.search(r"\d", each) for each in ids) else ()
 
 
 def title_span(head: re.Match[str], part: str) -> tuple[int, int]:
@@ -145,9 +163,13 @@ def read_field(part: str) -> tuple[str, Value, Problem | None]:
     name = match["name"].lower() if match else ""
     if not match or name not in FIELDS:
         return "", None, _unknown_field(name, part.strip()) if part.strip() else None
-    text = part[match.end() :].strip().strip(_DECORATION).strip()
+    text = undecorated(part[match.end() :])
     value = _read_value(name, text) if text else None
     return name, value, _invalid_value(name, text) if text and value is None else None
+
+
+def undecorated(value: str) -> str:
+    return value.strip().strip(_DECORATION).strip()
 
 
 def _read_value(name: str, text: str) -> Value:
@@ -180,6 +202,8 @@ def _unknown_field(name: str, text: str) -> Problem:
     word = text.split()[0]
     field, status = nearest(word, FIELDS), nearest(word, STATUSES, 0.8)
     example = f"status: {status}" if status else f"{field or 'name'}: value"
+    if ids := named_dependencies(text):
+        example = f"deps: {shortened(', '.join(ids))}"
     return (
         "unknown_field",
         f"{quoted(text)} is not a field",
@@ -222,8 +246,7 @@ def read_task_line(head: re.Match[str], number: int) -> tuple[Task, list[Problem
     """`head` must have an id. A wrong field keeps its default, so no task is ready by mistake."""
     parts = split_fields(head.string[head.end() :])
     start, end = title_span(head, parts[0])
-    name = head["id"].strip("_") if head["id"].startswith("__") else head["id"]
-    task = Task(name, _unescape_title(parts[0][start:end]), line=number, end_line=number)
+    task = Task(bare_id(head["id"]), _unescape_title(parts[0][start:end]), line=number, end_line=number)
     problems: list[Problem] = []
     values: dict[str, Value] = {}
     for part in parts[1:]:
