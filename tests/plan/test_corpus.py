@@ -5,7 +5,7 @@ import pytest
 
 from kelix_action.plan.edit import BacklogEditor, render_task
 from kelix_action.plan.lint import lint, unreadable
-from kelix_action.plan.state import compute_state, read_state
+from kelix_action.plan.state import compute_state
 from tests.plan.helpers import meaning, plan_of
 
 FAULTS = {
@@ -51,7 +51,7 @@ def test_editing_every_task_and_undoing_it_gives_the_same_bytes(corpus, name):
 
 
 def test_the_computed_state_agrees_with_a_real_one(corpus):
-    written = read_state((corpus / "kelix" / "bed8d68" / "STATE.md").read_text())
+    written = (corpus / "kelix" / "bed8d68" / "STATE.md").read_text()
     computed = compute_state(load(corpus, "bed8d68"))
     for name in ("milestone", "phase", "done", "total"):
-        assert getattr(computed, name) == getattr(written, name)
+        assert f"- {name}: {getattr(computed, name)}\n" in written

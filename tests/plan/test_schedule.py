@@ -1,6 +1,6 @@
 from kelix_action.plan.coverage import coverage
 from kelix_action.plan.selection import candidates
-from kelix_action.plan.state import State, compute_state, read_state, render_state
+from kelix_action.plan.state import State, compute_state, render_state
 from kelix_action.plan.waves import waves
 from tests.plan.helpers import plan_of, task
 
@@ -71,11 +71,10 @@ def test_a_phase_without_requirements_closes_once_it_has_tasks_and_all_are_done(
     assert (gate.phase, [phase.id for phase in gate.closed]) == (None, ["P1", "P2"])
 
 
-def test_state_has_the_fixed_schema_and_reads_back():
+def test_state_has_the_fixed_schema():
     state = State("M1", "P-FOO", "selecting", "", "abc1234", 3, 12, ["REQ-A2 uncovered"])
     text = render_state(state)
     assert text == (
         "# Kelix state\n\n- milestone: M1\n- phase: P-FOO\n- current_task: selecting\n- last_task:\n"
         "- last_verified_commit: abc1234\n- done: 3\n- total: 12\n- blockers:\n  - REQ-A2 uncovered\n"
     )
-    assert read_state(text.replace("\n", "\r\n")) == state
