@@ -77,7 +77,7 @@ def imported(project, files, *options):
     result = project.write(files).kelix("import", *options)
     assert result.code == 0, result.text
     plan = plan_of(project)
-    assert {found.rule for found in lint(plan)} <= WORDING | {"empty_phase"}
+    assert {found.rule for found in lint(plan)} <= WORDING
     return {task.id.partition("-")[2]: task for task in plan.tasks}, " ".join(result.out.split())
 
 
@@ -219,6 +219,12 @@ def test_ways_of_writing_tasks(project, text, wanted):
             "- [ ] T1 [P] a\n- [ ] T2 [P] b\n- [ ] T3 [P] c, after T1-T2\n",
             {"T1": "", "T2": "", "T3": "T1 T2"},
         ),
+        (
+            "- [ ] T1 [P] a\n- [ ] T2 [P] b\n- [ ] T3 [P] c\n- [ ] T4 [P] d\n"
+            "## Dependencies\n- **T1** blocks T2; T2 does not block T3\n- T4 depends on T2-T3\n",
+            {"T1": "", "T2": "T1", "T3": "", "T4": "T2 T3"},
+        ),
+        ("- [ ] [TASK-1] [Setup] [P] a\n- [ ] [TASK-2] [S1] [P] b\n", {"TASK-1": "", "TASK-2": ""}),
         ("### Tests\n- [ ] T1 [P] a\n### Code\n- [ ] T2 [P] b\n", {"T1": "", "T2": "T1"}),
         ("- [ ] 1. (P) a\n- [ ] 2. (P) b\n- [ ] 3. (P) c\n  - _Depends: 1_\n", {"1": "", "2": "", "3": "1"}),
         (
@@ -230,6 +236,34 @@ def test_ways_of_writing_tasks(project, text, wanted):
 def test_order_becomes_dependencies(project, text, wanted):
     tasks, _ = imported(project, {SPEC_KIT: text})
     assert {key: deps for key, (_, deps) in shape(tasks).items()} == wanted
+
+
+def test_a_one_line_file_gives_no_needless_links_and_names_an_unknown_status(project):
+    parts = [{"id": 1, "title": "b"}, {"id": 2, "title": "c", "dependencies": [1], "status": "Finished"}]
+    plan = [{"id": 1, "title": "a"}, {"id": 2, "title": "Two", "dependencies": [1], "subtasks": parts}]
+    tasks, report = imported(project, {TASK_MASTER: json.dumps({"tasks": plan})})
+    assert shape(tasks)["2.2"] == ("proposed", "2.1")
+    assert 'unknown status arrive as proposed: 2.2 "finished"' in report
+
+
+def test_work_that_is_struck_out_is_not_offered(project):
+    text = "- [ ] ~~T1~~\n- [ ] T2 [P] ~~Add a.py~~ (cut)\n- [ ] T3 ~~Redis~~ Valkey\n- [x] ~~T4 d~~\n"
+    tasks, report = imported(project, {SPEC_KIT: text})
+    assert [task.status for task in tasks.values()] == ["dropped", "dropped", "proposed", "done"]
+    assert "struck out arrive as dropped: T1, T2" in report
+
+
+def test_a_link_may_end_a_line_of_other_text(project):
+    text = "- [ ] 1. a _Requirements: 2.1_\n- [ ] 2. b\n  - Property 4: it adds up — _Requirements: 1.2_\n"
+    tasks, _ = imported(project, {KIRO: text, ".kiro/specs/cart/requirements.md": CART_NEEDS})
+    assert [task.reqs for task in tasks.values()] == [("REQ-CART-2",), ("REQ-CART-1",)]
+
+
+def test_init_and_status_suggest_only_steps_that_work(project):
+    project.write({SPEC_KIT: "- [ ] T1 [P] Polish\n- [ ] T2 [P] Add a.py\n"})
+    assert "kelix import" in project.kelix("init").out
+    for command in ("import", "status"):
+        assert "kelix promote F001-T2" in project.kelix(command).out
 
 
 def test_tests_that_are_meant_to_fail_are_pointed_out(project):

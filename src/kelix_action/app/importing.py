@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from kelix_action.app import init
@@ -15,7 +16,7 @@ from kelix_action.planning.importers.merge import Merged, merge
 from kelix_action.system.files import DiskFiles, load_plan, write_text
 
 
-@dataclass(slots=True)
+@dataclass
 class Import:
     """What an import will do. Nothing is written until `save`."""
 
@@ -27,6 +28,7 @@ class Import:
     def plan(self) -> Plan:
         return self.features[-1].plan
 
+    @cached_property
     def failing_lint(self) -> list[str]:
         new = {task.id for merged in self.features for task in merged.tasks}
         errors = (str(found.task) for found in lint(self.plan) if found.severity == ERROR) if new else ()

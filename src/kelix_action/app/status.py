@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -85,10 +86,13 @@ class Status:
             name = next(name for name, state in states.items() if state != DONE)
             return f"{task.id} is ready, but waits for {name}, which is {states[name]}"
         free = (task for task in plan.tasks if task.status == PROPOSED and not wave[task.id])
-        first = next(free, None)
-        return (
-            f"no task is ready; start with `kelix promote {first.id}`" if first else "see the blockers below"
-        )
+        tried = list(islice(free, _TASKS_LINTED))
+        faulty = _failing_lint(plan, tried)
+        if first := next((task for task in tried if task.id not in faulty), None):
+            return f"no task is ready; start with `kelix promote {first.id}`"
+        if tried:
+            return f"no task is ready; mend what `kelix lint` says of {tried[0].id}, and promote it"
+        return "see the blockers below"
 
     @property
     def stages(self) -> dict[str, str]:

@@ -70,7 +70,7 @@ def report(prepared: importing.Import, shown: int | None = _CASES_SHOWN) -> None
         Screen().paragraph(f"{'added ' + ', '.join(parts) if parts else 'nothing new'}{known}", "  ")
         for what, cases in feature.remarks.items():
             Screen().paragraph(f"{what}: {_listed(list(dict.fromkeys(cases)), shown)}", "  - ")
-    if failing := prepared.failing_lint():
+    if failing := prepared.failing_lint:
         count = counted(len(failing), "task")
         say()
         Screen().paragraph(
@@ -79,8 +79,10 @@ def report(prepared: importing.Import, shown: int | None = _CASES_SHOWN) -> None
 
 
 def next_steps(prepared: importing.Import) -> None:
-    new = (task.id for merged in prepared.features for task in merged.tasks if task.status == PROPOSED)
-    if first := next(new, None):
+    names = [task.id for merged in prepared.features for task in merged.tasks if task.status == PROPOSED]
+    if names:
+        failing = set(prepared.failing_lint)
+        first = next((name for name in names if name not in failing), names[0])
         say_steps(
             ("kelix lint", "see what to make more precise"),
             ("kelix doctor", "check the set-up; it calls no model"),

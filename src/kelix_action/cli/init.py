@@ -11,6 +11,7 @@ from kelix_action.cli.screen import Screen
 from kelix_action.errors import OK
 from kelix_action.github.pulls import SETTING
 from kelix_action.plan.settings import ADAPTERS, Settings
+from kelix_action.planning.importers.discover import has_plans
 from kelix_action.system.files import find_root
 from kelix_action.system.git import open_repository
 from kelix_action.system.terminal import say, warn
@@ -49,7 +50,9 @@ def execute(args: argparse.Namespace) -> int:
         import_.next_steps(prepared)
         return OK
     backlog = seed.config.settings.loop.plan_file
+    bring = [("kelix import", "bring in the plan that this repository has")] * has_plans(git.root)
     say_steps(
+        *bring,
         ("kelix doctor", "check the set-up; it calls no model"),
         (f"kelix plan --goal-file {init.GOAL}", f"draft tasks, once you have filled in {init.GOAL}"),
         ("", f"(or write them in {backlog})"),

@@ -41,6 +41,11 @@ def read_features(root: Path, place: Path) -> list[Feature]:
     return features
 
 
+def has_plans(root: Path) -> bool:
+    """Whether one of the planners has left tasks in its usual place."""
+    return any(any(root.glob(pattern)) for pattern in _USUAL)
+
+
 def _task_files(place: Path) -> list[Path]:
     place = place.resolve()
     if place.is_file() and place.name not in _COMPANIONS:
@@ -54,8 +59,8 @@ def _task_files(place: Path) -> list[Path]:
         if found := [file for pattern in patterns for file in sorted(folder.glob(pattern)) if file.is_file()]:
             return found
     raise KelixError(
-        f"{folder} holds no tasks.md or tasks.json",
-        "have Spec Kit, Kiro or Task Master write the tasks first",
+        f"{folder} has no tasks.md or tasks.json in the usual places",
+        "pass that file's path, or have Spec Kit, Kiro or Task Master write the tasks first",
     )
 
 

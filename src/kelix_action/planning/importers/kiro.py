@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from kelix_action.plan.markdown import MARKER, indent_of
+from kelix_action.plan.model import PROPOSED
 from kelix_action.planning.importers.named_needs import named_needs
 from kelix_action.planning.importers.outline import HEADING, Document, Head, Outline, after_id, opening
-from kelix_action.planning.importers.source import KIRO, MAX_RANGE, Feature, Item, Need
+from kelix_action.planning.importers.source import KIRO, MAX_RANGE, UNDER_WAY, Feature, Item, Need
 
 _NUMBER = r"\d{1,9}+(?:\.\d{1,9}+)*+"
 _TASK_WORD = r"(?i:task|タスク|任务|任務|tarea|tarefa|задача)\s*+"
@@ -20,6 +21,8 @@ _HEAD = re.compile(
     r"(\\?\*(?!\*))?(?=[\s:：)*]|(?<=\.)|$)"
 )
 _LABELLED = re.compile(rf"\s*+(?:{MARKER}\s++)?([_*]*+)([^:：\n]{{1,40}}+)[:：](.*)")
+# Where `_Requirements: 1.1_` ends a line of other text.
+_TRAILING_LABEL = re.compile(r"(?<=[^\s*+-])[ (]{1,3}+(?:- )?(?=[_*]{1,2}+[^\W_]{2,20}+[:：])")
 _REQUIREMENTS = re.compile(
     r"(?i)^(req|valida|anforder|exigenc|wymag|gereksinim|yêu cầu|требов|вимог)"
     r"|要件|需求|要求|요구|검증|[验驗][证證]"
@@ -77,7 +80,10 @@ def read(document: Document, heads: dict[int, Head], name: str, requirements: Do
             item.title = item.title.removeprefix("(P)").removesuffix("(P)").strip()
             item.batch = (item.parent, node.headings[-1:])
         cited: list[str] = []
-        for labelled in filter(None, map(_LABELLED.match, item.text.split("\n"))):
+        if item.status == PROPOSED and not item.children and node.head.mark not in (None, "", " "):
+            feature.remark(UNDER_WAY, item.key)
+        lines = _TRAILING_LABEL.sub("\n", f"{item.title}\n{item.text}").split("\n")[1:]
+        for labelled in filter(None, map(_LABELLED.match, lines)):
             emphasis, label, value = labelled.groups()
             only_numbers = re.fullmatch(r"(?:[\s,、_*]|\d++\.\d++)++", value)
             if _DEPENDS.match(label) and re.match(rf"[\s*_]*+(?:{_TASK_WORD}s?\s*)?\d", value):

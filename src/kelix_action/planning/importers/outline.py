@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from kelix_action.plan.markdown import BOM, MARKER, Page, indent_of, split_lines
-from kelix_action.plan.model import DONE
+from kelix_action.plan.model import DONE, DROPPED
 from kelix_action.planning.importers.source import MAX_DEPTH, Feature, Item, Section, leaves_of, malformed
 
 HEADING = re.compile(r" {0,3}(#{1,6})\s++(.*)")
@@ -18,6 +18,8 @@ CHECKBOX = re.compile(
 )
 TICKS = ("x", "X", "✓", "✔", "✔️", "✅", "☑", "☑️", "√", "х")
 _TEST = re.compile(r"(?i)\btest|prueba|тест|テスト|测试|測試|테스트")
+# The whole title is struck out, but for tags and a remark. "~~Redis~~ Valkey" is only a correction.
+_STRUCK = re.compile(r"(?s)(?:\[\w++\]\s*+)*+~~[^~]++~~\s*+(?:[-–—:(\[*].*)?")
 _RULE = re.compile(r"([-*_=])(?: ?\1){2,}+\s*$")
 _PHASE = re.compile(
     r"\W*+(?:(?:phase|fase|faza|stage|sprint|milestone|etapa|étape|фаза|этап|フェーズ|阶段|階段|단계)\s*+"
@@ -39,6 +41,7 @@ class Head:
     mark: str | None = None
     optional: bool = False
     level: int = 0
+    struck: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -110,11 +113,17 @@ class Outline:
     def feature(self, planner: str, name: str) -> Feature:
         tasks = leaves_of(node.item for node in self.nodes)
         feature = Feature(planner, self.document.path, name, self.title or name, tasks)
+        struck = (item.key for item in tasks if item.status == DROPPED)
+        feature.remark("tasks that are struck out arrive as dropped", *struck)
         self._assign_sections(feature)
         self._place_prose(feature)
         counts = Counter(item.key for item in tasks)
         feature.remark("ids that are used twice got a suffix", *(key for key in counts if counts[key] > 1))
         return feature
+
+    def prose(self) -> list[str]:
+        """The lines that belong to no task."""
+        return [self.document.visible.get(number, "") for number, _ in self._prose]
 
     def _start(self, number: int, head: Head) -> None:
         if head.level:
@@ -188,11 +197,14 @@ class Outline:
             item.title += f"\n{node.lines.pop(0).strip()}"
         body = textwrap.dedent("\n".join(line.expandtabs(4).rstrip() for line in node.lines))
         item.text = re.sub(r"\n{3,}", "\n\n", body).strip("\n")
+        item.title = item.title or item.key * head.struck
         if not (item.title or item.text):
             raise malformed(self.document.path, item.line, f"task {item.key} has no text", "say what it is")
         item.optional = head.optional or bool(item.parent and item.parent.optional)
         if head.mark in TICKS or (head.mark is None and _is_done(item)):
             item.status = DONE
+        elif head.struck or _STRUCK.fullmatch(item.title) or (item.parent and item.parent.status == DROPPED):
+            item.status = DROPPED
 
     def _assign_sections(self, feature: Feature) -> None:
         """A phase is a heading that says so, else the first heading that some tasks do not share."""
@@ -268,6 +280,8 @@ def opening(line: str) -> tuple[str, Head]:
         head.mark, head.optional, rest = box[1], bool(box[2]), rest[box.end() :]
     if tick := re.match(r"(✅|✔️?|✓)\s*", rest):
         head.mark, rest = head.mark if box else tick[1], rest[tick.end() :]
+    if rest.lstrip("*").startswith("~~"):
+        head.struck, rest = True, rest.replace("~~", "", 2)
     return rest.strip(), head
 
 

@@ -11,6 +11,8 @@ from kelix_action.plan.model import Roadmap
 from kelix_action.planning.importers.source import Need, Section
 
 _PURPOSE = re.compile(r"(?im)^\*\*(?:goal|purpose|objective|目标|目的)\W{1,4}(.+(?:\n(?![\s*#>-]).+)*)")
+# The planners have such phases by design, and inventing a requirement would be worse.
+_WITHOUT_REQUIREMENTS = "lint-disable: empty_phase"
 
 
 def line(text: str) -> str:
@@ -27,14 +29,14 @@ def appended(text: str, addition: str) -> str:
 class RoadmapAdditions:
     def __init__(self, roadmap: Roadmap, milestone: str, title: str) -> None:
         self._roadmap, self._milestone, self._title = roadmap, milestone, title
-        self._phases: dict[str, list[str]] = {}
+        self._phases: dict[str, str] = {}
         self._requirements: dict[str, list[str]] = defaultdict(list)
         self._untracked: list[str] = []
 
     def add_phase(self, name: str, section: Section) -> None:
         heading = f"### Phase {name} — {line(section.title)}"
         purpose = _PURPOSE.search("\n".join(section.text))
-        self._phases[name] = [f"{heading}\nOutcome: {line(purpose[1])}" if purpose else heading]
+        self._phases[name] = f"{heading}\nOutcome: {line(purpose[1])}" if purpose else heading
 
     def add_requirement(self, phase: str, name: str, need: Need) -> None:
         self._requirements[phase] += [f"- {name}: {line(need.text)}", *_criteria(need)]
@@ -47,7 +49,9 @@ class RoadmapAdditions:
         notice = "No task cites these, so they are not tracked. To track one, make it a `REQ` of a phase."
         untracked = [notice, "\n".join(self._untracked)] if self._untracked else []
         phases = [
-            block for name, head in self._phases.items() for block in (*head, *self._requirements[name])
+            block
+            for name, head in self._phases.items()
+            for block in (head, *(self._requirements[name] or [_WITHOUT_REQUIREMENTS]))
         ]
         inserts = {phase.line: self._requirements[phase.id] for phase in roadmap.phases}
         milestone = next((found for found in roadmap.milestones if found.id == self._milestone), None)

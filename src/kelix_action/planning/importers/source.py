@@ -9,6 +9,7 @@ from kelix_action.errors import KelixError
 from kelix_action.plan.model import PROPOSED
 
 SPEC_KIT, KIRO, TASK_MASTER = "Spec Kit", "Kiro", "Task Master"
+UNDER_WAY = "tasks that are under way or put off arrive as proposed"
 MAX_DEPTH = 20
 # A longer range of ids, such as T001-T900, stands for its two ends.
 MAX_RANGE = 100

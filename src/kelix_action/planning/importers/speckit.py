@@ -4,24 +4,32 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import product
 
 from kelix_action.plan.markdown import MARKER
 from kelix_action.plan.model import DROPPED, PROPOSED
 from kelix_action.planning.importers.named_needs import NEED_ID, named_needs
+from kelix_action.planning.importers.order import MAX_LINKS
 from kelix_action.planning.importers.outline import HEADING, TICKS, Document, Head, Outline, after_id, opening
 from kelix_action.planning.importers.source import MAX_RANGE, SPEC_KIT, Feature, Item, Need
 
 _ID = r"T(?:ASK)?-?(?:[A-Z]{1,4}-?)?\d++(?:\.\d++)*+"
 _ID += r"(?:[a-z]\d?|[A-Z](?![a-z])|-(?!T\d)[A-Za-z\d]{1,6}+)?(?![A-Za-z\d])"
-_TAG = r"[*`]*+\[(?:P\d?|[A-Z]{2}[\w ,/+&-]{0,30})\](?!\()(?:`|\*\*(?=\s))?\s*+"
-_HEAD = re.compile(rf"((?:{_TAG})*+)(?:[*`\[~]|Task )*+({_ID})`?(\s?[-–]\s?T\d++)?")
+_TAG = rf"[*`]*+\[(?!{_ID}|Task )[A-Z][\w ,/+&-]{{0,30}}\](?!\()(?:`|\*\*(?=\s))?\s*+"
+_HEAD = re.compile(rf"((?:{_TAG})*+)(?:[*`\[]|Task )*+({_ID})`?(\s?[-–]\s?T\d++)?")
 _TAGS = re.compile(rf"(?:{_TAG})*+")
 _TO = r"\s?(?:[-–—~…]|\.\.+|to|through)\s?"
 _SPAN = re.compile(rf"({_ID})(?:{_TO}({_ID}))?")
-_DEPENDS = re.compile(
-    r"(?<!not )(?<!no )(?:depend(?:s|ent|ency|encies|e)?(?: on| de)?|deps|requires|prerequisites?"
+_IDS = rf"(?:{_ID}(?:{_TO}(?=T)|[\s,、/&+]|and\b)*+)++"
+_WAITS = (
+    r"(?:depend(?:s|ent|ency|encies|e)?(?: on| de)?|deps|requires|prerequisites?"
     r"|blocked by|after|依赖于?|依存|의존)"
-    rf"[\s*:：]*+((?:{_ID}(?:{_TO}(?=T)|[\s,、/&+]|and\b)*+)++)",
+)
+_DEPENDS = re.compile(rf"(?<!not )(?<!no ){_WAITS}[\s*:：]*+({_IDS})", re.IGNORECASE)
+# "T005 blocks T007", "Tests (T004-T007) before implementation (T008)", "T009 depends on T008".
+_STATEMENT = re.compile(
+    rf"({_IDS})(?:\)?[\s:]*+(?:must (?:be )?(?:completed?|finish|run|land) )?(?:(blocks?|before)|{_WAITS})"
+    rf"\s++(?:(?:[a-z]++ ){{1,3}}\()?(?=({_IDS})))?",
     re.IGNORECASE,
 )
 _CITATION = re.compile(rf"({NEED_ID})(?:{_TO}({NEED_ID}))?")
@@ -98,7 +106,22 @@ def read(document: Document, heads: dict[int, Head], name: str, spec: Document |
         item.states_acceptance = bool(
             re.search(r"(?im)^\W*(acceptance|done when|verif(y|ication)\W*:)", item.text)
         )
+    _follow_statements(feature, outline.prose(), by_key, task_order)
     return feature
+
+
+def _follow_statements(feature: Feature, prose: list[str], by_key: dict[str, Item], order: _Order) -> None:
+    """The Dependencies section orders neighbours that are marked [P]. Prose is too loose to move a task."""
+    for line in prose:
+        for left, comes_first, right in _STATEMENT.findall(re.sub(r"[*`]", "", line)):
+            sides = [
+                [by_key[key] for key in order.expand(_SPAN.findall(ids)) if key in by_key]
+                for ids in ((left, right) if comes_first else (right, left))
+            ]
+            if len(sides[0]) * len(sides[1]) <= MAX_LINKS:
+                for first, later in product(*sides):
+                    if first.line < later.line and later.batch is not None and later.batch == first.batch:
+                        feature.link(later, first.key, first)
 
 
 def _take_tags(item: Item) -> str:

@@ -11,9 +11,11 @@ from typing import Any
 
 from kelix_action.plan.markdown import BOM
 from kelix_action.plan.model import DONE, DROPPED, PROPOSED
+from kelix_action.plan.spelling import quoted
 from kelix_action.planning.importers.source import (
     MAX_DEPTH,
     TASK_MASTER,
+    UNDER_WAY,
     Feature,
     Item,
     Section,
@@ -117,8 +119,10 @@ class _Tag:
         key = key.strip()
         if parent and not key.startswith(f"{parent.key}."):
             key = f"{parent.key}.{key}"
-        item = Item(key, title, entry.line, self._text(entry), section=self._section)
-        item.status = _STATUSES.get(_words(entry.get("status")).lower(), PROPOSED)
+        # Its count stands for its line, since a whole file may be one line.
+        item = Item(key, title, len(self._entries), self._text(entry), section=self._section)
+        status = _words(entry.get("status")).lower()
+        item.status = _STATUSES.get(status, PROPOSED)
         item.priority = _PRIORITIES.get(
             _words(entry.get("priority")).lower(), parent.priority if parent else 50
         )
@@ -128,8 +132,10 @@ class _Tag:
             item.status = DROPPED if parent.status == DROPPED and item.status != DONE else item.status
         if item.status == DROPPED:
             self.feature.remark("cancelled tasks arrive as dropped", key)
-        elif entry.get("status") in ("blocked", "deferred", "in-progress", "review"):
-            self.feature.remark("tasks that are under way or put off arrive as proposed", key)
+        elif status in ("blocked", "deferred", "in-progress", "review"):
+            self.feature.remark(UNDER_WAY, key)
+        elif item.status == PROPOSED and status not in ("", "pending"):
+            self.feature.remark("tasks with an unknown status arrive as proposed", f"{key} {quoted(status)}")
         if self._by_key.setdefault(key, item) is not item:
             self.feature.remark("ids that are used twice got a suffix", key)
         self._entries.append((item, entry))
