@@ -19,7 +19,7 @@ def questions():
         ("1. 2\n2. sums", {1: "2", 2: "sums"}),
         ("2, 1", {1: "2", 2: "1"}),
         ("Recommended", {1: "1", 2: "1"}),
-        ("Q2: recommended", {2: "1"}),
+        ("Q2: recommended", {2: "recommended"}),
         (with_answers(render_questions(questions()), {1: "2", 2: "x"}), {1: "2", 2: "x"}),
     ],
 )

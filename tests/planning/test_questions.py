@@ -5,6 +5,7 @@ from kelix_action.planning.questions import (
     asked_in,
     questions_block,
     read_questions,
+    render_decisions,
     render_questions,
     with_answers,
 )
@@ -23,6 +24,9 @@ OPTIONS = {1: "Files (recommended)", 2: "SQLite", 3: "Postgres"}
         ("2 — in WAL mode", "SQLite — in WAL mode"),
         ("2 - in WAL mode", "SQLite — in WAL mode"),
         ("2, but keep exports", "SQLite — but keep exports"),
+        ("2 but keep exports", "SQLite — but keep exports"),
+        ("Recommended", "Files"),
+        ("the recommended one, with backups", "Files — with backups"),
         ("2. SQLite", "SQLite"),
         ("1 and 3", "Files; Postgres"),
         ("1, 2 — both", "Files; SQLite — both"),
@@ -39,6 +43,41 @@ OPTIONS = {1: "Files (recommended)", 2: "SQLite", 3: "Postgres"}
 def test_a_number_resolves_and_words_stay_as_typed(answer, decision):
     question = Question(1, "Storage", options=OPTIONS, answer=answer)
     assert (question.decision, question.problem) == (decision or answer, "")
+
+
+@pytest.mark.parametrize(
+    ("answer", "refers"),
+    [
+        ("go with 2", True),
+        ("Both", True),
+        ("mostly option 3", True),
+        ("with 2 replicas", False),
+        ("Redis", False),
+    ],
+)
+def test_words_that_point_at_options_are_recorded_with_them(answer, refers):
+    recorded = render_decisions([Question(1, "Storage", options=OPTIONS, answer=answer)])
+    assert f"Decision: {answer}\n" in recorded
+    assert ("Option 2 was: SQLite" in recorded) == refers
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "Question 1: Store\n1) Files (recommended) as now\n2) SQLite",
+        "**Q1** — Store\n**1.** Files [Recommended] as now\n**2.** SQLite",
+        "Q1) Store\nI found:\n1. no index\n2. no cache\n\nWhich?\n1. Files (recommended) as now\n2. SQLite",
+        "Q1: Store\n1. Files (recommended)\n   as now\n2. SQLite",
+    ],
+)
+def test_questions_as_agents_write_them(block):
+    (question,) = read_questions(with_answers(render_questions(asked_in(block)), {1: "1 and 2"}))
+    assert (question.title, question.recommended, question.decision) == ("Store", 1, "Files as now; SQLite")
+
+
+def test_a_list_inside_an_option_holds_no_options():
+    (question,) = asked_in("Q1: Order\n1. In steps:\n   1. read\n   2. write\n2. At once")
+    assert question.options == {1: "In steps: 1. read 2. write", 2: "At once"}
 
 
 def test_a_number_that_is_no_option_is_not_an_answer():

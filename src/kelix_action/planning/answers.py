@@ -23,9 +23,7 @@ def read_answers(text: str, questions: Sequence[Question]) -> dict[int, str]:
     for number, answer in answers.items():
         if number not in by_number:
             raise WorkFailed(f"there is no Q{number}", EXAMPLE)
-        if answer.casefold() == "recommended" and by_number[number].recommended:
-            answers[number] = str(by_number[number].recommended)
-        if problem := replace(by_number[number], answer=answers[number]).problem:
+        if problem := replace(by_number[number], answer=answer).problem:
             raise WorkFailed(problem)
     return answers
 

@@ -5,19 +5,30 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from kelix_action.plan.markdown import BOM, split_lines
+from kelix_action.plan.markdown import BOM, indent_of, split_lines
 
 MAX_QUESTIONS = 50
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*(\S*)\s*$")
 _QUESTION = re.compile(r"[\s#*_]*Q(\d{1,4})[*_]*\s*[:：.][*_]*\s*(.*)", re.IGNORECASE)
-_OPTION = re.compile(r"\s*(?:- )?(\d{1,3})[.)]\s+(.*)")
+# Other ways in which agents number their questions. In an answer, these could well be prose.
+_LOOSE_QUESTION = re.compile(r"^[\s#*_-]*Q(?:uestion ?)?(\d{1,4})[*_]*\s*[:：.)—–-][*_]*", re.IGNORECASE)
+_OPTION = re.compile(r"\s*(?:[-*] )?(?:\*\*|[(\[])?(\d{1,3})(?:[.)\]]|\.\*\*)\s+(.*)")
 _ANSWER = re.compile(r"\s*(?:[-*>] )?[*_]*answer[*_]*\s*[:：](?:[*_]{2})?(.*)", re.IGNORECASE)
-_RECOMMENDED = re.compile(r"\s*[*_]*\(recommended\)[*_.]*\s*$", re.IGNORECASE)
+_RECOMMENDED = re.compile(r"\s*[*_]*[(\[]recommended[)\]][*_]*(?:\.$)?", re.IGNORECASE)
 # `2`, `#2`, `option 2`, `1 and 3`, `2 — remark`; but not `2 weeks`, `2.5`, `3-5 tasks` or `1,000 rows`.
 _CHOICE = re.compile(
     r"(?:option\s*|#|\()?(?P<numbers>\d{1,3}(?:(?:\s*,\s*|\s+and\s+|\s*[&+]\s*)[1-9]\d?(?=$|\s*[,&+—]|\s+and\s))*)"
-    r"(?:[.)]?$|(?:\s*[—–](?!\d)|\s+--?(?!\s*\d)|[.,:;)]\s|\s*\n|\s+(?=\())\s*(?P<remark>.*))",
+    r"(?:[.)]?$|(?:\s*[—–](?!\d)|\s+--?(?!\s*\d)|[.,:;)]\s|\s*\n|\s+(?=\(|(?:but|because|please)\b))"
+    r"\s*(?P<remark>.*))",
     re.IGNORECASE | re.DOTALL,
+)
+_TAKES_RECOMMENDED = re.compile(r"^\(?(?:the )?recommended(?: one| option)?\)?", re.IGNORECASE)
+# Words that mean nothing without the options, as in `go with 2` and `the latter`.
+_REFERS = re.compile(
+    r"\b(?:options? #?\d|recommend|(?:with|like|not|pick|take|prefer|choose) #?\d(?!\S*\d| ?\w))"
+    r"|^(?:both|all|the (?:first|second|third|last|former|latter)(?: one| option)?|[a-e])"
+    r"(?:$|[.,;)]| —| but)",
+    re.IGNORECASE,
 )
 
 
@@ -55,7 +66,10 @@ class Question:
         return f"{text} — {remark}" if remark and remark.casefold() != text.casefold() else text
 
     def _choice(self) -> tuple[list[int], str]:
-        match = _CHOICE.match(self.answer) if self.options else None
+        answer = (
+            _TAKES_RECOMMENDED.sub(str(self.recommended), self.answer) if self.recommended else self.answer
+        )
+        match = _CHOICE.match(answer) if self.options else None
         if match is None:
             return [], ""
         return [int(number) for number in re.findall(r"\d+", match["numbers"])], match["remark"] or ""
@@ -86,7 +100,7 @@ def _unfenced(lines: list[str]) -> str | None:
 def read_questions(text: str) -> list[Question]:
     """An answer runs until the next question, so it may have several lines, numbered or not."""
     questions: list[Question] = []
-    answering, last_option = False, None
+    answering, last_option, margin = False, None, 0
     for number, line in enumerate(split_lines(text.removeprefix(BOM)), 1):
         current = questions[-1] if questions else None
         title = _QUESTION.match(line)
@@ -101,9 +115,14 @@ def read_questions(text: str) -> list[Question]:
             answering, current.line = True, number
         elif answering:
             current.answer += f"\n{line.strip()}"
-        elif (option := _OPTION.match(line)) and int(option[1]) not in current.options:
+        elif (option := _OPTION.match(line)) and not (current.options and indent_of(line) > margin + 1):
+            # The question had a numbered list of its own. Its options are the last list.
+            if option[1] == "1" and 1 in current.options:
+                current.text += "".join(f"\n- {text}" for text in current.options.values())
+                current.options = {}
+            margin = indent_of(line)
             last_option = int(option[1])
-            current.options[last_option] = option[2].strip()
+            current.options[last_option] = f"{current.options.get(last_option, '')} {option[2]}".strip()
         elif last_option is not None and line.strip():
             current.options[last_option] += f" {line.strip()}"
         else:
@@ -118,7 +137,7 @@ def read_questions(text: str) -> list[Question]:
 
 def asked_in(block: str) -> list[Question]:
     """Numbered afresh and unanswered, since an agent does not answer for the owner."""
-    lines = (line for line in block.split("\n") if not _ANSWER.match(line))
+    lines = (_LOOSE_QUESTION.sub(r"Q\1:", line) for line in block.split("\n") if not _ANSWER.match(line))
     questions = read_questions("\n".join(lines))[:MAX_QUESTIONS]
     for number, question in enumerate(questions, 1):
         question.number = number
@@ -155,6 +174,11 @@ def render_decisions(questions: list[Question]) -> str:
     for question in questions:
         asked = " ".join(question.text.split())
         asked = asked if len(asked) <= 300 else f"…{asked[-299:]}"
-        decision = question.decision.replace("\n", "\n  ")
+        decision = question.decision
+        if decision == question.answer and _REFERS.search(decision):
+            decision += "".join(
+                f"\n(Option {number} was: {text})" for number, text in question.options.items()
+            )
+        decision = decision.replace("\n", "\n  ")
         items.append(f"- {question.title}{f' ({asked})' * bool(asked)}\n  Decision: {decision}\n")
     return "".join(items)
