@@ -134,6 +134,24 @@ def test_an_agent_that_starts_the_files_afresh_takes_nobodys_id(repo):
     assert repo.findings() == []
 
 
+@pytest.mark.parametrize("write", [">", ">>"])
+def test_an_agent_that_counts_from_one_again_reopens_no_phase(repo, write):
+    def clashing(text):
+        return text.replace("M1", "M0").replace("P-CALC", "P-OLD").replace("REQ-C1", "REQ-O1")
+
+    repo.cast("", DRAFTS.replace(">>", write, 1), roadmap=clashing(ROADMAP), tasks=clashing(TASKS)).plan(GOAL)
+    added = ROADMAP.replace("M1", "M0-2").replace("P-CALC", "P-OLD-2").replace("REQ-C1", "REQ-O1-2")
+    assert repo.read(ROADMAP_FILE) == OLD_ROADMAP + added
+    task = repo.tasks()["C1"]
+    assert (task["phase"], task["reqs"], repo.findings()) == ("P-OLD-2", ["REQ-O1-2"], [])
+
+
+def test_a_task_that_was_only_renumbered_is_not_proposed_again(repo):
+    script = f"sed -i 's/] T1:/] C0:/' .kelix/backlog.md; {DRAFTS}"
+    repo.cast("", script, tasks=TASKS.replace("deps: C1", "deps: C0")).plan(GOAL)
+    assert (list(repo.tasks()), repo.tasks()["C2"]["deps"]) == (["T1", "C1", "C2"], ["T1"])
+
+
 def test_additions_go_under_the_milestone_and_phase_that_they_name(repo):
     later = "\n## Milestone M9 — Later\n\nSome day.\n"
     repo.write({ROADMAP_FILE: OLD_ROADMAP + later, CONTEXT: "Mine."})

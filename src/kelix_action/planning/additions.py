@@ -20,9 +20,13 @@ _NOTES = ("rationale", "details", "verify", "files", "proof")
 def added_tasks(shown: Backlog, draft: Backlog, taken: Collection[str]) -> list[Task]:
     """As proposals. An agent that starts the file afresh reuses ids, so such a task gets a free one."""
     fresh = [task for task in draft.tasks if not _is_same(task, shown.by_id.get(task.id))]
+    # One that renumbers the tasks has added none of them.
+    kept = {task.id for task in draft.tasks if _is_same(task, shown.by_id.get(task.id))}
+    gone = {(task.title, task.details): task.id for task in shown.tasks if task.id not in kept}
+    ids = {task.id: old for task in fresh if (old := gone.get((task.title, task.details)))}
+    fresh = [task for task in fresh if (task.title, task.details) not in gone]
     used = {*draft.by_id, *taken}
     names = []
-    ids: dict[str, str] = {}
     for task in fresh:
         name = free_id(task.id, used) if task.id in taken or task.id in ids else task.id
         used.add(name)

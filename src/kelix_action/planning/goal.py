@@ -23,6 +23,7 @@ from kelix_action.plan.rules import UNREADABLE
 from kelix_action.planning.additions import added_tasks, extended_roadmap
 from kelix_action.planning.desk import INTERVIEWER, PLANNER, Assignment, Delivery, Proposal, refuse_strays
 from kelix_action.planning.questions import Question, asked_in, questions_block, render_decisions
+from kelix_action.planning.renaming import with_free_ids
 from kelix_action.system.files import Files, read_text
 from kelix_action.templates import render
 
@@ -111,16 +112,17 @@ class Goal:
         # Tasks that share an id are told apart by giving one of them another.
         if findings := [item for item in unread if item.rule in UNREADABLE and item.rule != "duplicate_task"]:
             return Proposal(findings)
-        roadmap = extended_roadmap(owner.roadmap, draft.roadmap, shown.roadmap)
+        renamed = with_free_ids(draft.roadmap, shown.roadmap)
+        roadmap = extended_roadmap(owner.roadmap, renamed.roadmap, shown.roadmap)
         added = added_tasks(
             shown.backlog, draft.backlog, snapshot.live.backlog.by_id.keys() | shown.backlog.by_id
         )
-        added = _in_phases(added, roadmap, owner.roadmap)
+        added = _in_phases([*map(renamed.relinked, added)], roadmap, owner.roadmap)
         editor = BacklogEditor(owner.backlog)
         for task in added:
             editor.add(task)
         result = replace(owner, backlog=editor.result(), roadmap=roadmap)
-        findings = [*_shortfalls(added, roadmap, draft.roadmap, path), *new_errors(owner, result)]
+        findings = [*_shortfalls(added, roadmap, renamed.roadmap, path), *new_errors(owner, result)]
         if findings:
             return Proposal(findings)
         writes = self._contexts(snapshot.files, delivery, owner.roadmap, result, added)
