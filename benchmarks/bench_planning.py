@@ -35,5 +35,9 @@ def run(report, folder):
         report.command(f"lint {count:,} sub-plans", measure([KELIX, "lint"], repo.root, repeat=3))
         repo.write({PLAN_YAML: _plan(count, first=count // 2)})
         report.command(f"replace half of {count:,} sub-plans", measure(PLAN, repo.root))
+    names = [f"part{number}" for number in range(2000)]
+    wide = Planning.of(Project.create(folder / "wide" / "project"), [])
+    wide.write({PLAN_YAML: plan_yaml(tuple(names[:1000]), tuple(names[1000:]))})
+    report.command("materialise two parallel groups of 1,000", measure(PLAN, wide.root))
     report.target("seconds to materialise 200 sub-plans", seconds[200], at_most=1)
     report.target("time for ten times as many, as a multiple", seconds[2000] / seconds[200], at_most=10)

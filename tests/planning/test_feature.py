@@ -223,6 +223,43 @@ def test_a_request_is_answered_only_by_a_planner_that_delivers(repo):
     assert planned(repo, ["core"]).stage() == "implementing"
 
 
+def test_what_the_owner_writes_while_the_planner_works_is_neither_lost_nor_taken_as_planned(repo):
+    changes = f"{FEATURE}/08_completion/changes.md"
+    owner = f"echo Mine. >> $OWNER/{ARCHITECTURE}; echo No ads. >> $OWNER/{changes}"
+    planned(repo, ["core"]).cast(planner=f"{owner}; echo Revised. > {ARCHITECTURE}; {SUBMITS}")
+    assert repo.plan("--changes", "Add tax.").out.count("edited meanwhile") == 2
+    assert ("Mine." in repo.read(ARCHITECTURE), repo.stage()) == (True, "re-planning")
+    assert planned(repo, ["core"]).stage() == "implementing" and "No ads." in repo.prompt(3)
+
+
+def test_a_plan_delivered_to_the_owners_checkout_is_not_asked_for_again(repo):
+    repo.cast(planner=f"cp $SIDE/plan.yaml $OWNER/{PLAN_YAML}", plan_yaml=plan_yaml(["core"]))
+    repo.plan("--feature", FEATURE)
+    assert (repo.roles(), list(repo.tasks())) == (["planner"], ["SHOP-1"])
+
+
+def test_a_remark_is_no_part_of_a_path_and_prose_is_reported_in_plan_yaml(repo):
+    text = plan_yaml([subplan("core", owned_files=["core.py (new)", "a.py b.py"])])
+    (found,) = repo.write({PLAN_YAML: text}).findings()
+    assert (found["file"], text.split("\n")[found["line"] - 1]) == (PLAN_YAML, "  - a.py b.py")
+    repo.edit(PLAN_YAML, "a.py b.py", "a.py")
+    repo.plan("--feature", FEATURE)
+    assert "files: core.py, a.py\n" in repo.read(BACKLOG)
+
+
+def test_wide_groups_keep_their_order_with_few_dependencies(repo):
+    groups = (tuple(f"{name}{number}" for number in range(101)) for name in "ab")
+    repo.write({PLAN_YAML: plan_yaml(*groups)}).plan("--feature", FEATURE)
+    tasks = list(repo.tasks().values())
+    assert [item["wave"] for item in tasks] == [0] * 101 + [1] + [2] * 100
+    assert sum(len(item["deps"]) for item in tasks) == 201
+
+
+def test_a_task_with_nothing_but_a_missing_plan_costs_no_call(repo):
+    repo.cast().write({BACKLOG: "- [ ] T1: x | status: ready\n  plan: docs/plan_1.md\n"})
+    assert "waits for docs/plan_1.md" in repo.run().text and repo.roles() == []
+
+
 def test_a_revised_architecture_file_is_planned_again(project):
     repo = Planning.of(project, []).write({"shop.md": "A cart.\n"})
     repo.will_plan(["cart"]).plan("--architecture", "shop.md")

@@ -73,3 +73,5 @@ def test_the_planner_may_deliver_through_the_tool(repo, environment):
     repo.cast(planner=script, submit_py=AGENT, plan_yaml=plan_yaml(["core", "cart"]))
     repo.plan("--feature", FEATURE)
     assert (list(repo.tasks()), repo.roles(), repo.findings()) == (["SHOP-1", "SHOP-2"], ["planner"], [])
+    repo.plan("--changes", "Nothing that the plan lacks.")
+    assert (len(repo.roles()), repo.stage()) == (2, "implementing")

@@ -66,6 +66,8 @@ class Tools:
             if proposal.findings:
                 return {"accepted": False, **_as_json(proposal.findings)}
             write_files(self._root, {path: text} if self._assigned else proposal.writes)
+            # This is how `kelix plan` tells a plan that was submitted unchanged from none at all.
+            (self._root / path).touch()
             return {"accepted": True, "file": path, **_as_json(checked_plan(text, path).findings)}
 
     def lint(self) -> dict[str, Any]:

@@ -90,12 +90,12 @@ def plan_feature(store: Store, folder: str, changes: str = "") -> Proposal:
         if proposal.findings:
             raise WorkFailed(f"its tasks would not pass lint:{listed([*map(describe, proposal.findings)])}")
     else:
-        proposal = _have_it_planned(store, feature, saved)
+        proposal = _have_it_planned(store, feature)
     write_files(root, proposal.writes)
     return proposal
 
 
-def _have_it_planned(store: Store, feature: Feature, saved: str | None) -> Proposal:
+def _have_it_planned(store: Store, feature: Feature) -> Proposal:
     findings = [
         describe(found)
         for found in (feature.plan.findings if feature.plan else ())
@@ -108,14 +108,20 @@ def _have_it_planned(store: Store, feature: Feature, saved: str | None) -> Propo
         if not feature.request and (was_planned or not feature.has(paths.ARCHITECTURE)):
             raise WorkFailed(message)
         warn(message)
-    planner = FeaturePlanner(feature.folder)
+    planner, request = FeaturePlanner(feature.folder), feature.request
     write_files(store.git.root, {feature.path(PROMPT): planner.prompt(store.load(), findings)})
     with Session(store.git) as session:
         sitting = Sitting(store, session)
         proposal = sitting.draft(planner, findings)
-        if saved:
-            folder = sitting.keep(
-                "replaced", {"plan.yaml": saved, "architecture.md": feature.read(paths.ARCHITECTURE)}
-            )
+        now = Feature(feature.files, feature.folder)
+        if now.plan and now.plan.text != proposal.writes[now.plan.path]:
+            earlier = {"plan.yaml": now.plan.text, "architecture.md": now.read(paths.ARCHITECTURE)}
+            folder = sitting.keep("replaced", earlier)
             proposal.remarks.append(f"The earlier plan.yaml and architecture are kept in {folder}.")
+    # What the planner never saw must not be marked as planned.
+    if now.request not in ("", request):
+        del proposal.writes[now.path(paths.CHANGES)]
+        proposal.remarks.append(
+            f"{now.path(paths.CHANGES)} was edited meanwhile; run {now.command} for that."
+        )
     return proposal

@@ -26,9 +26,7 @@ def checked_plan(text: str, path: str) -> FeaturePlan:
         if group.mode == PARALLEL:
             _check_ownership(plan, group, by_index)
     for subplan in plan.subplans:
-        for rule, message, fix in task_problems(Task("this sub-plan", "-", notes={"verify": subplan.verify})):
-            if rule == "invalid_note":
-                plan.report("plan_schema", subplan.line, message, fix)
+        _check_note(plan, "verify", Placed(subplan.verify, subplan.line))
     plan.findings.sort(key=lambda found: found.line)
     return plan
 
@@ -88,10 +86,19 @@ def _check_path(plan: FeaturePlan, path: Placed) -> None:
     if _OUTSIDE.search(path.text):
         message = f"{quoted(path.text)} is outside the repository's files"
         plan.report("path_outside_repo", path.line, message, "write the path from the repository's root")
-    elif "," in path.text or not path.text:
+    elif re.search("[,;]|^$", path.text):
         plan.report(
             "plan_schema", path.line, f"{quoted(path.text)} is not one path", "list each on its own line"
         )
+    else:
+        _check_note(plan, "files", path)
+
+
+def _check_note(plan: FeaturePlan, name: str, value: Placed) -> None:
+    """What would be a fault in the sub-plan's task is reported here, where it can be mended."""
+    for rule, message, fix in task_problems(Task("this sub-plan", "-", notes={name: value.text})):
+        if rule == "invalid_note":
+            plan.report("plan_schema", value.line, message, fix)
 
 
 def _check_ownership(plan: FeaturePlan, group: Group, by_index: dict[int, Subplan]) -> None:

@@ -20,6 +20,7 @@ _SUBPLAN = (
 )
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _MISSING = Node("", 0)
+_REMARK = re.compile(r" \([^()/]*\)$")  # as in `src/cart.py (new)`
 
 
 @dataclass(frozen=True, slots=True)
@@ -207,7 +208,8 @@ class _Reader:
 
     def _paths(self, fields: dict[str, Node], name: str, *, may_be_empty: bool = False) -> list[Placed]:
         items = self._texts(fields, name, may_be_empty=may_be_empty)
-        return [Placed(item.text.strip("`").replace("\\", "/"), item.line) for item in items]
+        bare = (Placed(_REMARK.sub("", item.text).strip("`"), item.line) for item in items)
+        return [Placed(item.text.replace("\\", "/"), item.line) for item in bare]
 
     def _flag(self, fields: dict[str, Node], name: str) -> bool:
         value = _FLAGS.get(str(fields[name].value).lower())

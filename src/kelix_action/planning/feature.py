@@ -11,7 +11,7 @@ from kelix_action.errors import KelixError
 from kelix_action.loop.prompt import data_block
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.plan import paths
-from kelix_action.plan.derived import derived_files, is_same
+from kelix_action.plan.derived import derived_files, digest, is_same
 from kelix_action.plan.lint_subplans import checked_plan
 from kelix_action.plan.markdown import ID
 from kelix_action.plan.model import DONE, ERROR, Finding, Plan, Roadmap, Task
@@ -70,13 +70,21 @@ class FeaturePlanner:
         feature = Feature(snapshot.files, self.folder)
         path = feature.path(paths.PLAN_YAML)
         if path not in delivery.files:
+            # An agent may have delivered it to the owner's checkout, as through `kelix mcp --path`.
+            if feature.plan and self.is_answered(feature):
+                return self.materialise(snapshot, feature.plan.text)
             if feature.plan and not feature.plan.is_valid:
                 return Proposal(feature.plan.findings)
             message = "the planner left it as it was" if feature.plan else "the planner did not write it"
             return Proposal([Finding("plan_missing", ERROR, path, 0, message, "write the plan to this file")])
-        return self.materialise(
-            snapshot, delivery.files[path], delivery.files.get(feature.path(paths.ARCHITECTURE))
-        )
+        architecture = feature.path(paths.ARCHITECTURE)
+        present = scrubber_for(snapshot.owner.settings).scrub(feature.read(paths.ARCHITECTURE))
+        if architecture in delivery.files and digest(delivery.before.get(architecture, "")) != digest(
+            present
+        ):
+            remark = f"{architecture} was edited meanwhile, so the planner's revision of it was left out."
+            return replace(self.materialise(snapshot, delivery.files[path]), remarks=[remark])
+        return self.materialise(snapshot, delivery.files[path], delivery.files.get(architecture))
 
     def materialise(self, snapshot: Snapshot, text: str, architecture: str | None = None) -> Proposal:
         """The writes are in an order that can be resumed from wherever it was cut short."""
@@ -168,7 +176,7 @@ def _derived(feature: Feature, plan: FeaturePlan) -> dict[str, str | None]:
 
 def _with_phase(roadmap: Roadmap, feature: Feature) -> tuple[Roadmap, Task]:
     """The roadmap with a phase and a requirement for the feature, and a task that cites them."""
-    if re.search(r"[,*?`\n]", feature.folder):
+    if re.search(r"[,;*?`\n]", feature.folder):
         raise KelixError(f"a task's `files:` cannot name {feature.folder}", "rename that folder")
     phase = feature.name if re.fullmatch(ID, feature.name) else prefix_of(feature)
     requirement = f"REQ-{phase.upper()}"

@@ -26,6 +26,7 @@ from kelix_action.system.features import Feature, design_of
 _SOURCE = re.compile(r"\bsub-plan ([0-9a-f]{10})\b")
 _SUPERSEDED = "superseded when its feature was planned again"
 _PROSE_CHARS = 1500
+_WIDE = 100  # sub-plans in one parallel group
 _DESIGN = 0  # its place among the sub-plans' indexes
 
 
@@ -54,15 +55,7 @@ class Schedule:
 
     def backlog(self) -> Backlog:
         wanted = {subplan.index: self._subplan_task(subplan) for subplan in self._plan.subplans}
-        steps = [
-            step
-            for group in self._plan.groups
-            for step in (
-                [[member.index for member in group.members]]
-                if group.mode == PARALLEL
-                else [[member.index] for member in group.members]
-            )
-        ]
+        steps = _steps(self._plan)
         has_designer = any(map(design_of, self._old.values()))
         if self._plan.needs_design and (has_designer or not self._feature.has(paths.DESIGN)):
             wanted[_DESIGN] = self._design_task()
@@ -174,6 +167,21 @@ class Schedule:
     def _is_not_code(self, path: str) -> tuple[bool, bool]:
         is_aside = matches(path, (*file_kinds.DOCUMENTS, *file_kinds.CONFIGURATION))
         return is_aside or file_kinds.is_test(path, self._live.settings.verify), "*" in path
+
+
+def _steps(plan: FeaturePlan) -> list[list[int]]:
+    """The sub-plans that run together, in order. Each task depends on all those of the step before."""
+    steps: list[list[int]] = []
+    for group in plan.groups:
+        indexes = [member.index for member in group.members]
+        if group.mode != PARALLEL:
+            steps += [[index] for index in indexes]
+        elif steps and min(len(steps[-1]), len(indexes)) > _WIDE:
+            # The rest wait for the first alone, which takes m + n dependencies instead of m * n.
+            steps += [indexes[:1], indexes[1:]]
+        else:
+            steps.append(indexes)
+    return steps
 
 
 def _brief(prose: str) -> str:

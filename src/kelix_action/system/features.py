@@ -67,7 +67,9 @@ class Feature:
 
     @property
     def command(self) -> str:
-        return f"`kelix plan --feature {self.folder or '.'}`"
+        import shlex
+
+        return f"`kelix plan --feature {shlex.quote(self.folder or '.')}`"
 
     @cached_property
     def plan(self) -> FeaturePlan | None:
@@ -187,7 +189,9 @@ class Features:
         """Why a task may not run because of its feature's planning, or ""."""
         feature = self.of(task)
         if feature is None:
-            return ""
+            # With no details, that file is all that an agent would be told.
+            is_blank = task.sub_plan and not task.details and self._files.size(task.sub_plan) is None
+            return f"{task.id} waits for {task.sub_plan}, which does not exist" if is_blank else ""
         if feature.folder in self._in_review:
             return f"{task.id} waits for the new plan of {feature.name} to be merged or closed"
         execution, name = feature.path(paths.PLANNING, EXECUTION), posixpath.basename(task.sub_plan)
