@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 from kelix_action.errors import WorkFailed
@@ -42,9 +41,3 @@ class Consultation:
             return result.text.strip()
         with file.open(encoding="utf-8-sig", errors="replace") as answer:
             return answer.read(MAX_ANSWER_CHARS).strip()
-
-
-def as_data(text: str) -> str:
-    """For a prompt: nothing in it can end its block."""
-    inside = re.sub(r"(?i)<(?=[\s/]{0,20}kelix-data)", "&lt;", text)
-    return f"<kelix-data>\n{inside.strip()}\n</kelix-data>"

@@ -8,12 +8,12 @@ from itertools import zip_longest
 from pathlib import Path
 
 from kelix_action.errors import KelixError
+from kelix_action.loop.prompt import data_block
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.plan import paths
 from kelix_action.plan.history import History
 from kelix_action.plan.spelling import choose
 from kelix_action.planning.causes import Failure, by_cause, failures_in
-from kelix_action.planning.consult import as_data
 from kelix_action.templates import render
 
 ROLE = "diagnostician"
@@ -53,7 +53,8 @@ def prompt(snapshot: Snapshot, failures: Sequence[Failure], output: str) -> str:
     turns = zip_longest(*(reversed(group) for group in by_cause(failures).values()))
     chosen = [failure for turn in turns for failure in turn if failure][: max(budget // _SHORTEST_EXCERPT, 1)]
     cases = [_case(snapshot, failure, budget // len(chosen)) for failure in chosen]
-    return render("tuning/diagnose.j2", summary=as_data(summary(failures)), cases=cases, output=output)
+    causes = data_block("the failures", summary(failures))
+    return render("tuning/diagnose.j2", summary=causes, cases=cases, output=output)
 
 
 def transcripts(root: Path, failure: Failure) -> list[Path]:
@@ -75,7 +76,8 @@ def _case(snapshot: Snapshot, failure: Failure, chars: int) -> str:
         parts.append(
             f"No transcript is at hand. The ledger has this output:\n{output[max(len(output) - chars, 0) :]}"
         )
-    return as_data("\n\n".join(parts))
+    text = "\n\n".join(parts)
+    return data_block("a failure", text, len(text))
 
 
 def _tail(log: Path, size: int) -> str:

@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from kelix_action.errors import WorkFailed
 from kelix_action.loop import guards
 from kelix_action.loop.messages import one_line
-from kelix_action.loop.prompt import DATA_SLOTS
+from kelix_action.loop.prompt import DATA_SLOTS, data_block
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.plan import paths
 from kelix_action.plan.ledger import Entry, entry
 from kelix_action.planning import tuning_guard
 from kelix_action.planning.causes import by_cause, failures_in
-from kelix_action.planning.consult import Consultation, as_data
+from kelix_action.planning.consult import Consultation
 from kelix_action.planning.tunings import PROPOSED, Figures, Tuning, attempts_in
 from kelix_action.system import objects
 from kelix_action.system.files import DiskFiles
@@ -96,7 +96,7 @@ def _prompt(snapshot: Snapshot, base: str, diagnosis: str, earlier: Iterable[Tun
             f"`[{section}] {name}`" for section, names in tuning_guard.SETTINGS.items() for name in names
         ],
         output=OUTPUT,
-        metrics=as_data("\n".join(metrics(snapshot))),
-        diagnosis=as_data(diagnosis[-_DIAGNOSIS_CHARS:]) if diagnosis else "There is none.",
-        earlier=as_data("\n".join(past[-10:])) if past else "",
+        metrics=data_block("the metrics", "\n".join(metrics(snapshot))),
+        diagnosis=data_block("the diagnosis", diagnosis, _DIAGNOSIS_CHARS) or "There is none.",
+        earlier=data_block("earlier proposals", "\n".join(past[-10:])),
     )
