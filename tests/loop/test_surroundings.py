@@ -47,6 +47,17 @@ def test_a_look_at_another_branch_during_a_run_costs_no_second_call(project, bra
     assert loop.work_changes() == {"T1.txt"}
 
 
+def test_an_earlier_promotion_does_not_overrule_the_owners_block(project):
+    loop = Loop.of(project, [task("T1")], "exit 1", loop={"max_attempts": 1})
+    loop.run(code=1)
+    loop.kelix("promote", "T1")
+    assert loop.statuses() == {"T1": "ready"}
+
+    loop.edit(".kelix/backlog.md", "status: ready", "status: blocked").run()
+
+    assert loop.calls() == ["T1"]
+
+
 def test_a_failed_attempt_leaves_nothing_for_the_next(project):
     agent = f"[ $CALL = 2 ] || {{ touch target/junk.c; exit 1; }}; {WRITES_ITS_FILE}"
     loop = Loop.of(project, [task("T1")], agent, files={"target/arm.c": ""})

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from kelix_action.loop import steering
-from kelix_action.loop.store import Store
+from kelix_action.loop.lapses import lapses
+from kelix_action.loop.store import Snapshot, Store
 from kelix_action.plan.ledger import Entry
 from kelix_action.plan.lint import require_readable
 from kelix_action.plan.replay import EDITS, replay
@@ -21,8 +22,12 @@ def promote(store: Store, task_ids: list[str], by: str) -> list[str]:
     steered = {item["task"] for item in snapshot.outstanding if item["type"] in EDITS and "task" in item}
     on_disk: list[Entry] = [item for item in changes if item["task"] not in steered]
     if in_ledger := [item["task"] for item in changes if item["task"] in steered]:
-        store.update(lambda now: steering.promote(now, *in_ledger, by=by), snapshot)
+        store.update(lambda now: _with_lapses(now, steering.promote(now, *in_ledger, by=by)), snapshot)
     if on_disk:
         backlog = snapshot.owner.backlog
         write_text(store.git.root / backlog.path, replay(backlog, on_disk).text)
     return [item["task"] for item in changes]
+
+
+def _with_lapses(snapshot: Snapshot, entries: list[Entry]) -> list[Entry]:
+    return entries + lapses(snapshot.extended(entries))
