@@ -73,8 +73,10 @@ def _measure(case, count):
     case.writes_at_most("a changed task", 2)
 
     repo.commit().git("push", "-q", "origin", "main")
+    github.later(600)
     for issue in github.open_issues()[2 : 2 + count // 5]:
         github.label(issue.number, READY)
     case.sync("a fifth promoted by label")
+    target(f"{case.name}: reads to promote a fifth", len(github.reads), at_most=pages + count // 4 + 14)
     case.sync("unchanged, with a pull request")
     target(f"{case.name}: reads with a pull request", len(github.reads), at_most=pages + 6)
