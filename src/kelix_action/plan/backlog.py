@@ -181,7 +181,7 @@ class BacklogReader:
         if self._note is None:
             self._report_unkeyed(number, text, key)
             self._note = ""
-        elif self._note and self._names_missing_dependency(text):
+        elif self._note and (named := named_dependencies(text)) and self._lacks_dependency(named):
             message = f"this line is read as part of the {self._note} note"
             self._report(
                 number, "stray_text", message, "to wait for a task, add `| deps: ...` to the task line"
@@ -197,9 +197,9 @@ class BacklogReader:
                 self._report(number, "stray_text", message, f'did you mean "{meant}"?')
         self._extend_note(number, text[1:] if text[0] == "\\" and needs_escape(text[1:]) else text)
 
-    def _names_missing_dependency(self, text: str) -> bool:
+    def _lacks_dependency(self, named: tuple[str, ...]) -> bool:
         deps = self._task.deps if self._task else ()
-        return any(name in self.backlog.by_id and name not in deps for name in named_dependencies(text))
+        return any(name in self.backlog.by_id and name not in deps for name in named)
 
     def _report_unkeyed(self, number: int, text: str, key: re.Match[str] | None) -> None:
         name = key["name"].lower() if key else ""

@@ -48,7 +48,7 @@ _SEPARATORS = re.compile(r"[\s,;，、]+")
 _NOTHING = frozenset(("", "none", "-", "–", "—", "n/a", "null"))
 _DECORATION = "*`\"'“”‘’[]()"
 _DEPENDS = ("depends on", "depends", "dependencies", "after", "needs", "requires", "blocked by")
-_DEPENDS_LEAD = rf"(?i)\W*+(?:{'|'.join(_DEPENDS)})\b[\s*_:]++"
+_DEPENDS_LEAD = re.compile(rf"(?i)\W*+(?:{'|'.join(_DEPENDS)})\b[\s*_:]++")
 _MEANT = {
     **dict.fromkeys(("todo", "to do", "open", "pending", "wip", "doing", "in progress", "active"), "ready"),
     **dict.fromkeys(("complete", "completed", "finished", "closed"), "done"),
@@ -124,7 +124,7 @@ def _continues_title(part: str) -> bool:
 
 def named_dependencies(text: str) -> tuple[str, ...]:
     """The ids in words such as `depends on T1, T2`, if that is all that `text` says."""
-    lead = re.match(_DEPENDS_LEAD, text)
+    lead = _DEPENDS_LEAD.match(text)
     ids = split_list(text[lead.end() :].rstrip(". ")) if lead else ()
     return ids if all(re.fullmatch(ID, each) and re.search(r"\d", each) for each in ids) else ()
 
