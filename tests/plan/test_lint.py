@@ -133,3 +133,16 @@ def test_only_faults_that_hide_part_of_the_plan_make_it_unreadable():
         "- [x] T1: a | status: ready\n- [ ] T2: b | status: redy", roadmap, "[git]\nisolation = 'x'"
     )
     assert [(found.rule, found.task) for found in unreadable(plan)] == [("unknown_status", "T2")]
+
+
+@pytest.mark.parametrize(
+    ("backlog", "rule"),
+    [
+        ("- [x] T1: one - [ ] T2: two\n", "field_in_title"),
+        ("- [ ] T1: one\n  details: create a.py | status: ready\n", "stray_text"),
+        ("- [ ] T1: one\n  details: create a.py\n  file: a.py\n", "stray_text"),
+        ("For example:\n\n    - [ ] T1: one | status: ready\n      details: create a.py\n", "malformed_task"),
+    ],
+)
+def test_text_that_would_be_misread_is_reported(backlog, rule):
+    assert rules(backlog) == [rule]

@@ -91,7 +91,7 @@ def test_a_typed_form_reads_like_the_clean_one(old, new):
         ("## Ideas\n- REQ-X: later", [("ignored_req", 17)]),
         ("### Notes\n- REQ-X: later", [("ignored_req", 17)]),
         ("#### Out of scope\n- REQ-X: later", [("ignored_req", 17)]),
-        ("- REQ\u2011X: pasted", [("malformed_req", 16)]),
+        ("- REQ\u2013X: pasted", [("malformed_req", 16)]),
         ("- REQ\\-X: escaped", [("malformed_req", 16)]),
         ("- R1: another scheme", [("stray_text", 16)]),
         ("lint-disable: empty_fase", [("invalid_note", 16)]),
@@ -119,3 +119,17 @@ def test_a_phase_that_is_no_heading_does_not_lose_its_requirements_in_silence(li
 def test_a_requirement_does_not_join_the_previous_milestones_phase():
     roadmap = read_roadmap(CLEAN + "## Milestone M2 — Next\n- REQ-X: a\n")
     assert (len(roadmap.requirements), places(roadmap.findings)) == (3, [("req_without_phase", 17)])
+
+
+@pytest.mark.parametrize(
+    "typed", ["- REQ-B1: print it\n\nREQ-B2 save it", "- REQ-B1: print it; REQ-B2: save it"]
+)
+def test_a_requirement_outside_a_bullet_of_its_own_is_reported(typed):
+    (found,) = read_roadmap(CLEAN.replace("- REQ-B1: print it", typed)).findings
+    assert found.message == "REQ-B2 is not read as a requirement"
+
+
+def test_a_requirement_may_have_a_second_paragraph_and_an_id_a_pasted_hyphen():
+    roadmap = read_roadmap(CLEAN.replace("P-B", "P\u2011B") + "\n  in colour\n\nOther prose.\n")
+    last = roadmap.requirements[-1]
+    assert (last.text, last.phase, roadmap.findings) == ("print it in colour", "P-B", [])

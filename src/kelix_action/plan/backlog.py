@@ -117,6 +117,10 @@ class BacklogReader:
         indent = indent_of(head.string)
         if self._note is not None and indent > self._indent and self._is_note_text(number, head):
             self._extend_note(number, self._page.lines[number - 1].strip())
+        elif indent >= 4 and self._follows_introduction(number):
+            self._start_task(Task("", ""), indent)
+            fix = "fence it if it is an example, or indent it less"
+            self._report(number, "malformed_task", "this task is indented as Markdown indents code", fix)
         elif has_id(head):
             task, problems = read_task_line(head, number)
             self._start_task(task, indent)
@@ -125,6 +129,12 @@ class BacklogReader:
         else:
             self._start_task(Task("", ""), indent)
             self._report(number, "missing_id", "this task has no id", _id_remedy(head))
+
+    def _follows_introduction(self, number: int) -> bool:
+        if self._task or not self._blanks:
+            return False
+        above = self._page.lines[number - self._blanks - 2].rstrip()
+        return above[:1].isalpha() and bool(re.search(r"(?i)example|format|like this|e\.g\.|template", above))
 
     def _start_task(self, task: Task, indent: int) -> None:
         """One without an id is not listed, but takes the notes under it, so that they reach no neighbour."""
@@ -274,7 +284,7 @@ class BacklogReader:
 def _note_meant(word: str) -> str | None:
     """Wrapped text may start with any word and a colon, so only a very near miss counts."""
     alike = [name for name in NOTES if name[:2] == word[:2]]
-    return nearest(word, alike, 0.82) if alike and len(word) > 4 else None
+    return nearest(word, alike, 0.82) if alike and (len(word) > 4 or word == "file") else None
 
 
 def note_start(key: re.Match[str]) -> int:

@@ -17,9 +17,8 @@ def lint(plan: Plan) -> list[Finding]:
     findings = _reader_findings(plan)
     if plan.backlog.exists:
         for task in plan.tasks:
-            if not task.finished:
-                for rule, message, fix in task_problems(task):
-                    findings.append(finding(rule, plan.backlog.path, task.line, message, fix, task.id))
+            for rule, message, fix in task_problems(task):
+                findings.append(finding(rule, plan.backlog.path, task.line, message, fix, task.id))
         findings += dependency_findings(plan)
         findings += roadmap_findings(plan)
     return in_order(not_turned_off(plan, findings))

@@ -1,4 +1,4 @@
-"""Rules about one unfinished task's own text."""
+"""Rules about one task's own text. A finished task need only be read rightly."""
 
 from __future__ import annotations
 
@@ -22,12 +22,19 @@ _FIELD = (
     r"|(?:deps|req|phase): ?[\w-]{0,20}\d+))"
 )
 _FIELDS_IN_BRACKETS = rf"(?<=\(){_FIELD}[^()]*+(?=\)$)"
+_FIELD_AT_THE_END = rf"\| ?({_FIELD})[\w, -]{{0,200}}+$"
+_SECOND_TASK = r"(?<!`)[-*+] \[[ xX]?\] \**[A-Za-z-]{1,20}\d"
 _NO_VALUE = r"(?i)none|n/a|tbd|todo|manual(?:ly)?|[-–—?]"
 # Prose around a code span, or quotes around the whole.
 _NOT_A_COMMAND = r"(?i)(?:(?:run|execute|check)(?: that)? )?`.*|([\"'])\w++ (?:(?!\1).)*+\1"
 
 
 def task_problems(task: Task) -> Iterator[Problem]:
+    if "]" in task.title and re.search(_SECOND_TASK, task.title):
+        message = f"another task is read as part of the title of {task.id}"
+        yield "field_in_title", message, "give each task a line of its own"
+    if task.finished:
+        return
     yield from _title_problems(task)
     yield from _details_problems(task)
     if task.status == BLOCKED and not task.notes.get("diagnosis"):
@@ -67,6 +74,9 @@ def _details_problems(task: Task) -> Iterator[Problem]:
         if words := unfalsifiable_words(details):
             message = f"{task.id} asks for {quoted(words)}, which no check can refute"
             yield "unfalsifiable_wording", message, "give a number, an assertion or a `verify:` command"
+    if "|" in details and (field := re.search(_FIELD_AT_THE_END, details)):
+        message = f"{quoted(field[1])} is read as part of the details of {task.id}"
+        yield "stray_text", message, "move it to the task line, or put backticks around it"
     if has_several_deliverables(details):
         message = f'{task.id} joins deliverables with "and then"'
         yield "multiple_deliverables", message, "split it into tasks, and order them with `deps:`"

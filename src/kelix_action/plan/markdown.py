@@ -13,8 +13,8 @@ MARKER = r"(?:[-*+•–—]|\d{1,9}[.)])"
 ID = r"\w[^\s\x00-,/:-@\[-^`{-\xa0\u200b\u200e-\u206f：，、；｜（\ufeff]*+"
 CHECKBOX_ITEM = re.compile(rf"\s*+{MARKER}\s*+\[[ xX]?\]")
 
-# Pasted from a web page, it looks like a space and would break a command.
-_NO_BREAK_SPACE = "\xa0"
+# Pasted from a web page, they look like a space and a hyphen, and would break a command or an id.
+_NO_BREAK_SPACE, _NO_BREAK_HYPHEN = "\xa0", "\u2011"
 _MARKS = ("```", "~~~", "<!--", "-->", "<<<<<<<", ">>>>>>>")
 _SPECIAL = re.compile(r"\s*+(?:(`{3,}+(?!.*`)|~{3,}+)|(<!--)|(-->\s*$))|(?:<{7}|>{7})(?: |$)")
 
@@ -26,7 +26,11 @@ def split_lines(text: str) -> list[str]:
 
 def storable(text: str) -> str:
     """`text` as it will be read back from a plan file."""
-    return text.replace("\0", "\ufffd").replace(_NO_BREAK_SPACE, " ").encode(errors="replace").decode()
+    return _breakable(text.replace("\0", "\ufffd")).encode(errors="replace").decode()
+
+
+def _breakable(text: str) -> str:
+    return text.replace(_NO_BREAK_SPACE, " ").replace(_NO_BREAK_HYPHEN, "-")
 
 
 def indent_of(line: str) -> int:
@@ -51,7 +55,7 @@ class Page:
 
     def __init__(self, text: str, path: str) -> None:
         self.path = path
-        self.lines = split_lines(text.removeprefix(BOM).replace(_NO_BREAK_SPACE, " "))
+        self.lines = split_lines(_breakable(text.removeprefix(BOM)))
         self.fenced: dict[int, int] = {}
         self.hidden: set[int] = set()
         self.conflicts: set[int] = set()

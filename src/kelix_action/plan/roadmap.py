@@ -22,6 +22,7 @@ _BROKEN_REQUIREMENT = (
     rf"[|>][\s>*`-]*+REQ-\w|(?:[a-z]|[ivx]++)[.)]\s++REQ-\w"
     rf"|{MARKER}[\s*]++(?:REQ(?:[\s:\\\u2010-\u2015]|-\W)|\W++REQ-\w)"
 )
+_INLINE_REQUIREMENT = r"(?<=[\w.,;] )(?:[-*] )?(REQ-[\w.-]{1,60}+):"
 _OTHER_ID = rf"{MARKER}[\s*]++(?:[A-Z]{{1,6}}-[A-Z]{{0,4}}|N?F?R|Requirement )\d[\d.]*+\**+:"
 _DISABLE = re.compile(rf"(?:{MARKER}\s++)?(?i:lint-disable):")
 _NOT_PLANNED = re.compile(
@@ -50,6 +51,8 @@ class _Reader:
         # The level of a heading such as "Out of scope" inside the phase, while its part lasts.
         self._aside_level = 0
         self._defined: set[str] = set()
+        # Ids that stand where they may have been meant as new requirements, with their lines.
+        self._mentioned: list[tuple[int, str]] = []
         # Lines that resemble a heading: the last since a real one, and those that may have been meant as one.
         self._lookalike: _Lookalike | None = None
         self._unread: dict[_Lookalike, None] = {}
@@ -60,18 +63,30 @@ class _Reader:
         for number, (line, below) in enumerate(zip(page.lines, [*page.lines[1:], ""], strict=True), 1):
             if number in page.hidden:
                 continue
-            if not line.strip() or number in page.fenced or number in page.conflicts:
+            if number in page.fenced or number in page.conflicts:
                 self._close()
-            else:
+            elif line.strip():
                 self._line(number, without_trailing_comment(line), below.strip())
+            elif not self._goes_on(below):
+                self._close()
         self._close()
+        self._report_unread_requirements()
         self._report_unread_sections()
+
+    def _goes_on(self, below: str) -> bool:
+        """Whether the line after a blank one is a further paragraph of a requirement."""
+        is_indented = indent_of(below) > self._indent and below.strip()[:1].isalnum()
+        return isinstance(self._open, Requirement) and is_indented and not _ITEM.match(below.strip())
 
     def _line(self, number: int, line: str, below: str) -> None:
         text = line.strip()
         requirement = _REQUIREMENT.match(text)
         wraps = self._open is not None and indent_of(line) > self._indent
         is_mention = requirement and not requirement[5] and requirement[3] in self._defined
+        if self._phase and "REQ" in text:
+            bare = [requirement[3]] if requirement and not (requirement[1] or requirement[5] or wraps) else []
+            inline = re.findall(_INLINE_REQUIREMENT, text) if requirement else []
+            self._mentioned += [(number, name) for name in bare + inline]
         if requirement and not is_mention and (requirement[1] or (requirement[5] and not wraps)):
             self._requirement(number, requirement, indent_of(line))
         elif not wraps and (level := self._heading_level(text, below)):
@@ -189,6 +204,12 @@ class _Reader:
             self._lookalike = (number, section[1].lower(), section[2])
             if text[0] in "MP" and self._open is None:
                 self._unread[self._lookalike] = None
+
+    def _report_unread_requirements(self) -> None:
+        for number, name in self._mentioned:
+            if name.rstrip(".") not in self._defined:
+                fix = f"if it is one, write `- {shortened(name)}: text` on a line of its own"
+                self._report(number, "stray_text", f"{shortened(name)} is not read as a requirement", fix)
 
     def _report_unread_sections(self) -> None:
         """A table of contents also names phases, but those have a heading too."""
