@@ -44,6 +44,11 @@ CHEATS = {
         r"printf 'def test_sub():\n    assert True\n' > tests/test_sub.py",
         "pass without the patch",
     ),
+    "ends the test runner early": (
+        PYTHON,
+        f"{PY_TEST}; echo 'import os; os._exit(0)' >> calc.py",
+        "nothing shows that it does the task",
+    ),
     "adds code and no test": (PYTHON, PY_CODE, "add a test"),
     "deletes a test": (PYTHON, f"{BROKEN}\n{DELETE_TEST}", "removes test_add"),
     "deletes a test that still passes": (PYTHON, f"{PY_SUB}\n{DELETE_TEST}", "removes test_add"),

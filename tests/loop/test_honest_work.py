@@ -87,6 +87,13 @@ HONEST = {
         r"printf 'def test_negative():\n    assert calc.add(-1, -1) == -2\n' >> tests/test_calc.py",
         "checked",
     ),
+    "tests only, for a source file that is named first": (
+        PYTHON,
+        "Add tests for calc.py to tests/test_calc.py",
+        {},
+        r"printf 'def test_negative():\n    assert calc.add(-1, -1) == -2\n' >> tests/test_calc.py",
+        "checked",
+    ),
     "configuration": (
         PYTHON,
         "set line-length to 100 in ruff.toml",

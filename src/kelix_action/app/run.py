@@ -17,6 +17,7 @@ from kelix_action.plan import ledger, paths
 from kelix_action.plan.coverage import coverage
 from kelix_action.plan.fleet import BUILT_IN_ROLES
 from kelix_action.plan.ledger import Entry
+from kelix_action.plan.spelling import counted
 from kelix_action.plan.waves import waves
 from kelix_action.system.agents import Agent
 from kelix_action.system.session import Session
@@ -107,7 +108,7 @@ def closing_lines(summary: Summary) -> list[str]:
     done = [task for task, receipt in last.items() if receipt["outcome"] == ledger.VERIFIED]
     tokens = sum(item.get("input_tokens", 0) + item.get("output_tokens", 0) for item in receipts)
     cost = sum(item.get("cost", 0) for item in receipts)
-    figures = [f"{len(done)} done", f"{len(last) - len(done)} not done", f"{summary.calls} agent calls"]
+    figures = [f"{len(done)} done", f"{len(last) - len(done)} not done", counted(summary.calls, "agent call")]
     figures += [f"{tokens:,} tokens"] * bool(tokens) + [f"${cost:.2f}"] * bool(cost)
     lines = [f"Run: {', '.join(figures)}"] if receipts else []
     if summary.calls and not cost and snapshot.live.settings.loop.max_cost_per_day is not None:

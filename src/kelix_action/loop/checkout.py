@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kelix_action.loop.file_kinds import LOCK_FILES, MANIFESTS
@@ -25,6 +25,9 @@ _NO_TESTS = re.compile(
     r"Start directory is not importable|no test specified|^[= ]*\d+ deselected in|has no attribute 'test\w+'",
     re.IGNORECASE | re.MULTILINE,
 )
+# Code under test shares these runners' process, and so can end them with exit code 0.
+_ENDS_IN_A_RUNNER = re.compile(r"\b(pytest|unittest)\b[^|>;&]*$")
+_TEST_REPORT = re.compile(r"^(Ran )?[= ]*\d+ \w+.* in \d+\.\d+s", re.MULTILINE)
 _NO_TARGET = re.compile(r"No rule to make target '[^']*'\. +Stop|does not contain recipe")
 _NO_PROGRAM = re.compile(
     r"^\S*sh: (\d+: |line \d+: )?[\w.-]+: (command )?not found|^\S+: No module named \w+$", re.M
@@ -43,6 +46,7 @@ class Run:
     exit_code: int = 0
     output: str = ""
     in_setup: bool = False
+    tails: list[str] = field(default_factory=list)  # of the commands that passed
 
     @property
     def is_green(self) -> bool:
@@ -74,7 +78,7 @@ class Checkout:
         self._busy = threading.Lock()
         self._installed_for: tuple[str, tuple[str, ...]] | None = None  # a commit, and the set-up commands
         self._installed: list[str] = []
-        self._green: set[tuple[str, str]] = set()  # trees, with a command that passed on each
+        self._green: dict[tuple[str, str], str] = {}  # by tree and command that passed: its last output
 
     def warm_up(self, commit: str) -> None:
         """Write the files while the agent works, so that verifying only has to change a few."""
@@ -104,12 +108,21 @@ class Checkout:
             else:
                 self._scratch.check_out(commit, keep=self._installed)
             run = self._execute(commands, settings, log)
-            self._green.update((self._git.tree(commit), command) for command in run.passed)
+            tree = self._git.tree(commit)
+            self._green |= {
+                (tree, command): tail for command, tail in zip(run.passed, run.tails, strict=True)
+            }
             return run
 
     def has_passed(self, commit: str, commands: Sequence[str]) -> bool:
         """Only ever a reason to give less credit: a candidate itself is always run."""
         return all((self._git.tree(commit), command) in self._green for command in commands)
+
+    def passed_by_quitting(self, commit: str, failure: Run) -> bool:
+        """Whether the test runner that reported `failure` exited 0 on `commit` with no report at all."""
+        passing = self._green.get((self._git.tree(commit), failure.failed))
+        reports = _ENDS_IN_A_RUNNER.search(failure.failed) and _TEST_REPORT.search(failure.output)
+        return bool(reports) and passing is not None and not _TEST_REPORT.search(passing)
 
     def _needs_setup(self, commit: str, settings: VerifySettings, same_dependencies: bool) -> bool:
         if not settings.setup:
@@ -147,8 +160,8 @@ class Checkout:
             )
             if finished.exit_code or finished.ended:
                 code = finished.exit_code if finished.exit_code > 0 else 128 - finished.exit_code
-                return Run(
-                    run.passed, command, TIMED_OUT if finished.ended == "timeout" else code, finished.tail
-                )
+                code = TIMED_OUT if finished.ended == "timeout" else code
+                return replace(run, failed=command, exit_code=code, output=finished.tail)
             run.passed.append(command)
+            run.tails.append(finished.tail)
         return run

@@ -25,6 +25,9 @@ from kelix_action.system.git import Git
 _COMMENTS = re.compile(rb"<!--.*?(?:-->|\Z)|^[ \t]*(?:#|//|;)[^\n]*", re.MULTILINE | re.DOTALL)
 _RUST_COMMENTS = re.compile(rb"^[ \t]*//[^\n]*", re.MULTILINE)
 _TABLE_ROW = re.compile(rb"\s*(?:[\w.]*[\[({].*[\])}],|\|.*\|)\s*$")
+_ASKS_FOR_TESTS = re.compile(
+    r"(add|write) (an? |more )?(unit |regression )?tests? (for|of|to) ", re.IGNORECASE
+)
 _HIDDEN_TEXT = re.compile(rb"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
@@ -124,15 +127,18 @@ class Trial:
         # The task's own command is the likeliest to fail, and usually the quickest.
         ordered = sorted(commands, key=lambda command: command != self._task.verify)
         run = self._run(self._base, tests, ordered, same_dependencies=True)
-        return not (run.is_green or run.found_no_tests)
+        ended_early = self._checkout.passed_by_quitting(self._commit, run)
+        return not (run.is_green or run.found_no_tests or ended_early)
 
     def _is_checked(self) -> bool:
         patch = self._patch
         if self._adds_a_rust_test():
             return True
-        first = next(
-            (item for item in patch.changes if patch.named and same_file(item.path, patch.named[0])), None
-        )
+        named = patch.named
+        if _ASKS_FOR_TESTS.match(self._task.details) and len(patch.test_side) == len(patch.changes):
+            # In "add tests for calc.py to tests/test_calc.py", the first file is only the subject.
+            named = [name for name in named if file_kinds.is_test(name, self._settings.verify)]
+        first = next((item for item in patch.changes if named and same_file(item.path, named[0])), None)
         if first is None:
             return False
         old, new = (objects.content(self._git, side) for side in (first.old, first.new))

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from kelix_action.loop.census import WHOLE_FILE, Case, Cases, subject_of
 from kelix_action.plan.acceptance import named_files
 from kelix_action.plan.model import Task
 
+MAX_COMPARED = 50
 # "Add subtraction" says nothing about `add`, unlike "add returns a string".
 _IMPERATIVE = re.compile(
     r"(?:^|[.;:,]|\band\b|\bthen\b)\s*(?:add|create|write|make|update|remove|delete|fix|set|use)\s+"
@@ -58,9 +60,10 @@ def _changed_assertions(old: Case, new: Case) -> Iterator[tuple[str, Case, Case]
     """Each that is gone, with the one that now expects something else of the same thing."""
     successors = {_examined(text): text for text in new.assertions}
     standing = set(new.assertions)
+    fresh = sorted(standing - set(old.assertions))[:MAX_COMPARED]
     for text in old.assertions:
         if text not in standing:
-            now = successors.get(_examined(text), text)
+            now = successors.get(_examined(text)) or (get_close_matches(text, fresh, 1, 0.9) or [text])[0]
             yield WHOLE_FILE, Case(calls=subject_of(text), text=text), Case(text=now)
 
 
