@@ -71,6 +71,15 @@ def test_an_architecture_becomes_every_artifact_and_a_clean_backlog(project):
     assert (repo.files(), repo.roles()) == (before, ["planner"])
 
 
+def test_features_are_found_two_folders_deep_but_not_among_dependencies(project):
+    folders = ("docs/shop", "node_modules/shop", "shop")
+    repo = Planning.of(project, []).write(
+        {f"{name}/02_architecting/architecture.md": "A." for name in folders}
+    )
+    found = repo.kelix("status", "--format", "json").json()["features"]
+    assert [feature["folder"] for feature in found] == ["docs/shop", "shop"]
+
+
 def test_research_summaries_are_in_the_prompt_and_details_within_reach(repo):
     research = f"{FEATURE}/03_research/tax"
     repo.write({f"{research}/summary.md": "VAT is 20%.", f"{research}/detail.md": "Chapter one."})
@@ -86,6 +95,7 @@ def test_any_words_in_a_valid_plan_make_clean_tasks(repo):
     assert [(item["status"], item["by"]) for item in repo.tasks().values()] == [("proposed", "kelix")]
 
 
+@pytest.mark.slow
 def test_a_fleet_runs_the_design_first_and_a_parallel_group_together(repo):
     files = ["README.md"]
     pair = tuple(subplan(name, owned_files=[f"{name}.py", *files]) for name in ("cart", "pay"))
@@ -114,6 +124,7 @@ def test_a_fleet_runs_the_design_first_and_a_parallel_group_together(repo):
     assert repo.findings() == []
 
 
+@pytest.mark.slow
 def test_a_sub_plan_keeps_to_its_files_but_may_tick_its_checklist(repo):
     planned(repo, ["core", "cart"]).promote_all().commit()
     ticks = f"sed -i 's/\\[ \\]/[x]/' {PLANNING}/tasks_1.md"
@@ -122,6 +133,7 @@ def test_a_sub_plan_keeps_to_its_files_but_may_tick_its_checklist(repo):
     assert repo.work_changes() == {"core.py"}
 
 
+@pytest.mark.slow
 def test_changing_only_a_sub_plans_document_is_no_evidence(repo):
     planned(repo, [subplan("core", owned_files=["README.md", "core.py"], verify="")]).promote_all()
     repo.cast(builder="echo Done. >> README.md").run("--max-iterations", "1", code=1)
@@ -192,13 +204,14 @@ def test_planning_again_keeps_what_is_finished_and_drops_what_is_superseded(repo
     assert [found for found in repo.findings() if found["severity"] == "error"] == []
 
     before = repo.files()
-    repo.plan("--changes", "Take cards; no mail.")
+    assert "planned already" in repo.plan("--changes", "Take cards; no mail.").out
     assert (repo.files(), len(repo.roles())) == (before, 3)
     repo.cast(builder=f"{CODES} || touch T1.txt").promote_all().run("--max-iterations", "3")
     assert repo.calls()[3:] == ["SHOP-6", "SHOP-2", "SHOP-3"]
     assert "Approach for cart" in repo.prompt(5)
 
 
+@pytest.mark.slow
 def test_a_new_plan_may_leave_out_finished_sub_plans(repo):
     planned(repo, ["core", "cart", "pay"]).promote_all().run("--max-iterations", "2")
     repo.will_plan(["till"]).plan("--changes", "Only a till is left.")
@@ -206,15 +219,17 @@ def test_a_new_plan_may_leave_out_finished_sub_plans(repo):
     assert repo.findings() == []
 
 
+@pytest.mark.slow
 def test_more_work_on_a_finished_sub_plan_is_a_new_task(repo):
     planned(repo, ["core"]).promote_all().run()
     revises = f"echo 'Now with tax.' > {ARCHITECTURE}; {SUBMITS}"
     repo.cast(planner=revises, plan_yaml=plan_yaml([subplan("core", scope="With tax.")]))
-    repo.plan("--changes", "Add tax.")
+    assert "SHOP-1 stays done" in repo.plan("--changes", "Add tax.").out
     assert by_title(repo) == [("core", "done", []), ("core", "proposed", [])]
     assert repo.read(ARCHITECTURE) == "Now with tax.\n\n## Requested change\n\nAdd tax.\n"
 
 
+@pytest.mark.slow
 def test_a_request_is_answered_only_by_a_planner_that_delivers(repo):
     before = planned(repo, ["core"]).files()
     assert "left it as it was" in repo.cast(planner="").plan("--changes", "Add tax.", code=1).err
@@ -223,6 +238,7 @@ def test_a_request_is_answered_only_by_a_planner_that_delivers(repo):
     assert planned(repo, ["core"]).stage() == "implementing"
 
 
+@pytest.mark.slow
 def test_what_the_owner_writes_while_the_planner_works_is_neither_lost_nor_taken_as_planned(repo):
     changes = f"{FEATURE}/08_completion/changes.md"
     owner = f"echo Mine. >> $OWNER/{ARCHITECTURE}; echo No ads. >> $OWNER/{changes}"
@@ -243,10 +259,11 @@ def test_a_remark_is_no_part_of_a_path_and_prose_is_reported_in_plan_yaml(repo):
     (found,) = repo.write({PLAN_YAML: text}).findings()
     assert (found["file"], text.split("\n")[found["line"] - 1]) == (PLAN_YAML, "  - a.py b.py")
     repo.edit(PLAN_YAML, "a.py b.py", "a.py")
-    repo.plan("--feature", FEATURE)
+    repo.plan("--feature", PLAN_YAML)
     assert "files: core.py, a.py\n" in repo.read(BACKLOG)
 
 
+@pytest.mark.slow
 def test_wide_groups_keep_their_order_with_few_dependencies(repo):
     groups = (tuple(f"{name}{number}" for number in range(101)) for name in "ab")
     repo.write({PLAN_YAML: plan_yaml(*groups)}).plan("--feature", FEATURE)

@@ -239,6 +239,8 @@ def test_planning_keeps_to_the_days_budget(project):
         (("a goal", "--feature", "x"), "more than one"),
         (("--feature", "nothing"), "architecture.md is missing"),
         (("--feature", "/"), "outside the repository"),
+        (("--feature", ".git/x"), "outside the repository"),
+        (("--feature", "README.md"), "not a folder"),
         (("--changes", "more"), "needs a feature"),
     ],
 )

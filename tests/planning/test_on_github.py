@@ -78,6 +78,7 @@ def test_an_issue_becomes_questions_and_then_a_pull_request(bot, github):
     assert any("C2" in issue.title for issue in github.open_issues())
 
 
+@slow
 def test_an_issue_that_changed_after_the_command_is_not_planned(bot, github):
     github.comment(bot.issue, "/kelix plan")
     github.later()
@@ -202,3 +203,14 @@ def test_a_review_of_a_features_work_plans_it_again(project, github):
     assert after.statuses() == {"SHOP-1": "done", "SHOP-2": "dropped", "SHOP-3": "done"}
     assert "Send no mail." in after.read(ARCHITECTURE) and after.findings() == []
     assert repo.calls() == ["", "SHOP-1", "", "SHOP-3"]
+
+
+@slow
+def test_a_review_that_repeats_an_earlier_one_gets_a_pull_request_too(project, github):
+    repo = Planning.of(project, []).write({ARCHITECTURE: "A shop.\n"})
+    repo.will_plan(["core"]).plan("--feature", FEATURE, "--changes", "Try again.")
+    bot = Bot(repo.promote_all().commit(), github)
+    bot.tick()
+    github.review(github.pulls()[0].number, "Try again.")
+    repo.will_plan(["core", "cart"])
+    assert (bot.tick().code, len(github.pulls())) == (0, 2)

@@ -28,11 +28,16 @@ _STOCK_NAMES = ("", "architecture", "design", "readme", "arch")
 
 def feature_folder(root: Path, typed: Path) -> str:
     """From the repository's root. A bare name may also be a folder under .kelix/phases."""
-    places = [typed, root / typed, root / paths.PHASES / typed]
+    places = [typed, root / typed, *[root / paths.PHASES / typed] * (len(typed.parts) == 1)]
     inside = [place.resolve() for place in places if place.resolve().is_relative_to(root)]
+    inside = [place for place in inside if ".git" not in place.relative_to(root).parts]
     if not inside:
         raise KelixError(f"{typed} is outside the repository", "move the feature's folder into it")
-    folder = next((place for place in inside if place.is_dir()), inside[0])
+    folder = next((place for place in inside if place.exists()), inside[0])
+    if folder.is_file():
+        if not folder.as_posix().endswith((paths.PLAN_YAML, paths.ARCHITECTURE)):
+            raise KelixError(f"{typed} is not a folder", "pass an architecture with --architecture")
+        folder = folder.parent
     if folder.name in (paths.PLANNING, paths.ARCHITECTURE.partition("/")[0]):
         folder = folder.parent
     return "" if folder == root else folder.relative_to(root).as_posix()
@@ -89,6 +94,8 @@ def plan_feature(store: Store, folder: str, changes: str = "") -> Proposal:
         proposal = planner.materialise(snapshot, saved)
         if proposal.findings:
             raise WorkFailed(f"its tasks would not pass lint:{listed([*map(describe, proposal.findings)])}")
+        if changes and not feature.request:
+            proposal.remarks.append("That request is planned already; to plan it again, word it differently.")
     else:
         proposal = _have_it_planned(store, feature)
     write_files(root, proposal.writes)

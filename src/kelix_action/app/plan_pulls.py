@@ -97,7 +97,9 @@ class _Delivery:
         request, snapshot = self._request, self._snapshot
         if request.feature is None:
             return bool(goal_of(request).drafted(snapshot.files, snapshot.owner))
-        return is_last_request(Feature(snapshot.files, request.feature), request.text)
+        feature = Feature(snapshot.files, request.feature)
+        # An earlier review may have had the same words.
+        return feature.times_replanned > request.planned and is_last_request(feature, request.text)
 
     def _is_free(self, branch: str) -> bool:
         tip = self._git.resolve(refs.tracking(branch))

@@ -26,6 +26,7 @@ from kelix_action.planning.goal import questions_in
 from kelix_action.planning.questions import render_questions
 from kelix_action.system import objects
 from kelix_action.system.agents import Agent
+from kelix_action.system.features import Feature
 from kelix_action.system.git import GitError
 from kelix_action.system.scratch import Scratch
 from kelix_action.system.secrets import scrubber_for
@@ -213,7 +214,8 @@ def _judge(
     found = planner_for(request).review(snapshot, delivery).findings
     findings = [describe(item)[:1000] for item in found[:MAX_FINDINGS]]
     if not findings:
-        return [*entries, request.update(state=DRAFTED, draft=draft, findings=[])]
+        planned = 0 if request.feature is None else Feature(snapshot.files, request.feature).times_replanned
+        return [*entries, request.update(state=DRAFTED, draft=draft, findings=[], planned=planned)]
     if request.repairs < MAX_REPAIRS:
         return [*entries, request.update(draft=draft, findings=findings, repairs=request.repairs + 1)]
     listed = markdown.fenced("\n".join(findings))

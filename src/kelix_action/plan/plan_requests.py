@@ -26,6 +26,7 @@ class PlanRequest:
     findings: list[str] = field(default_factory=list)  # what the next call must mend
     repairs: int = 0
     since: int = 0  # how many of its agent calls were made before people last had their say
+    planned: int = 0  # how often the feature had been planned again when this was drafted
     delivered: str = ""  # the draft that the pull request shows
     branch: str = ""
     pull: int = 0

@@ -82,8 +82,11 @@ class FeaturePlanner:
         if architecture in delivery.files and digest(delivery.before.get(architecture, "")) != digest(
             present
         ):
-            remark = f"{architecture} was edited meanwhile, so the planner's revision of it was left out."
-            return replace(self.materialise(snapshot, delivery.files[path]), remarks=[remark])
+            proposal = self.materialise(snapshot, delivery.files[path])
+            proposal.remarks.append(
+                f"{architecture} was edited meanwhile; the planner's revision was left out."
+            )
+            return proposal
         return self.materialise(snapshot, delivery.files[path], delivery.files.get(architecture))
 
     def materialise(self, snapshot: Snapshot, text: str, architecture: str | None = None) -> Proposal:

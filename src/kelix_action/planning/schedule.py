@@ -51,6 +51,7 @@ class Schedule:
         self._spare = count(
             max([len(plan.subplans), *(int(n) for n in numbers if re.fullmatch(r"\d{1,9}", n))]) + 1
         )
+        self._done = {_title(task): task.id for task in self._old.values() if task.status == DONE}
         self.proposal = Proposal()
 
     def backlog(self) -> Backlog:
@@ -92,6 +93,11 @@ class Schedule:
             task = replace(task, id=self._free_id(index), deps=tuple(before))
             self._editor.add(task)
             self.proposal.added.append(task)
+            if done := self._done.get(_title(task)):
+                self.proposal.remarks.append(
+                    f"{done} stays done, and its altered sub-plan is {task.id};"
+                    " tick that if only the wording changed."
+                )
             return task
         if old.notes["plan"] != task.notes["plan"]:
             self._editor.set(old.id, "plan", task.notes["plan"])

@@ -112,6 +112,10 @@ class Feature:
         """The change request that has not been planned yet."""
         return self.read(paths.CHANGES).rpartition(PLANNED)[2].lstrip("\ufeff").replace("\r\n", "\n").strip()
 
+    @property
+    def times_replanned(self) -> int:
+        return self.read(paths.CHANGES).count(PLANNED)
+
     @cached_property
     def is_planned(self) -> bool:
         return not self.request and self.is_current(EXECUTION)

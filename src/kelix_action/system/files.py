@@ -51,8 +51,14 @@ class DiskFiles:
         return sorted(file.relative_to(self.root).as_posix() for file in found if file.is_file())
 
     def glob(self, patterns: Sequence[str]) -> list[str]:
-        """Each `*` stands for one folder."""
-        found = (file for pattern in patterns for file in self.root.glob(pattern))
+        """Each `*` stands for one folder. node_modules is never the owner's, and is slow to search."""
+        found = []
+        for pattern in patterns:
+            if pattern.startswith("*/"):
+                tops = (top for top in self.root.iterdir() if top.name not in (".git", "node_modules"))
+                found += [file for top in tops if top.is_dir() for file in top.glob(pattern[2:])]
+            else:
+                found += self.root.glob(pattern)
         return sorted(file.relative_to(self.root).as_posix() for file in found)
 
 
