@@ -59,6 +59,25 @@ def test_only_a_push_to_the_default_branch_syncs(hosted, github):
     assert "Kelix plan" in job.summary and "Kelix sync" in job.summary
 
 
+def test_an_annotated_tag_is_checked_as_its_commit(hosted, github):
+    hosted.loop.git("tag", "-am", "One", "v1")
+    hosted.loop.git("push", "-q", "origin", "v1")
+    tag, commit = hosted.loop.git("rev-parse", "v1", "HEAD").split()
+    payload = {"ref": "refs/tags/v1", "before": "0" * 40, "after": tag, "head_commit": {"id": commit}}
+    assert hosted.action("push", payload | REPOSITORY).code == 0
+    assert [run["head_sha"] for run in github.check_runs] == [commit]
+
+
+def test_the_base_never_passes_for_a_head_that_could_not_be_fetched(flow):
+    job = flow.action("pull_request_target", {"pull_request": {"head": {"sha": "1" * 40}}})
+    assert (job.code, "was not linted" in job.out) == (2, True)
+
+
+def test_a_summary_that_cannot_be_written_hides_no_error(flow, tmp_path):
+    job = flow.action("release", env={"GITHUB_STEP_SUMMARY": str(tmp_path / "no" / "summary")})
+    assert (job.code, "no command goes" in job.out, "cannot be written" in job.err) == (2, True, True)
+
+
 def test_a_schedule_does_one_task_and_opens_the_pull_request(hosted, github, monkeypatch):
     token = os.environ["GITHUB_TOKEN"]
     monkeypatch.delenv("GITHUB_TOKEN")
@@ -71,6 +90,7 @@ def test_a_schedule_does_one_task_and_opens_the_pull_request(hosted, github, mon
     assert "outside the action's image" in job.summary
 
 
+@pytest.mark.slow
 def test_the_install_input_runs_only_when_there_is_work(flow):
     install = f"echo installed >> {flow.loop.side}/installs"
     assert flow.action("schedule", install=install, max_iterations=2).outputs["done"] == '["A", "B"]'

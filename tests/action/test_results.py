@@ -17,6 +17,7 @@ def change(file, **fields):
     file.write_text(json.dumps(json.loads(file.read_text()) | fields))
 
 
+@pytest.mark.slow
 def test_a_verdict_that_is_rewritten_after_verify_is_refused(project):
     flow = Workflow(Loop.of(project, [task("A")], "touch A.txt broken"))
     (claim,), verdicts = flow.until_land()
@@ -38,6 +39,7 @@ def test_an_altered_patch_is_refused_and_the_others_are_not_lost(project):
     assert flow.origin.work_changes() == {"A.txt"}
 
 
+@pytest.mark.slow
 def test_what_the_checks_write_among_the_results_is_not_sealed(project):
     forge = f"cd {project.root.parent}/results && for f in *.attempt.json; do echo {{}} > ${{f%%.*}}.verify.json; done"
     flow = Workflow(
@@ -47,6 +49,7 @@ def test_what_the_checks_write_among_the_results_is_not_sealed(project):
     assert "exited 1" in flow.origin.receipts()[0]["reason"]
 
 
+@pytest.mark.slow
 def test_land_checks_the_guards_itself_even_if_the_verify_job_lies(project):
     flow = Workflow(Loop.of(project, [task("A")]))
     (claim,), _ = flow.until_land()

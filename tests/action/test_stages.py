@@ -37,6 +37,7 @@ def test_a_fleet_takes_a_wave_a_tick_and_the_next_wave_sees_its_code(project):
     assert (flow.loop.side / "seen").read_text() == "A\nB\n"
 
 
+@pytest.mark.slow
 def test_patches_that_are_green_alone_and_red_together_never_both_land(project):
     flow = workflow(project, "AB", commands=["! test -f A.txt -a -f B.txt"], files=fleet(2))
     landed = flow.tick()
@@ -60,10 +61,11 @@ def test_nor_do_they_from_two_runs_that_overlap(project):
     ("tasks", "limits", "calls"),
     [
         ("A", {}, "AAA"),
-        pytest.param("ABCD", {}, "AAABB", marks=pytest.mark.slow),
-        pytest.param("ABCD", {"max_iterations_per_day": 4}, "AAAB", marks=pytest.mark.slow),
+        ("ABCD", {}, "AAABB"),
+        ("ABCD", {"max_iterations_per_day": 4}, "AAAB"),
     ],
 )
+@pytest.mark.slow
 def test_ten_failing_ticks_stay_within_the_limits(project, tasks, limits, calls):
     flow = workflow(project, tasks, "exit 1", loop=limits)
     for tick in range(10):
@@ -80,6 +82,7 @@ def test_ten_failing_ticks_stay_within_the_limits(project, tasks, limits, calls)
     assert "status: blocked" in flow.origin.on_work(".kelix/backlog.md")
 
 
+@pytest.mark.slow
 def test_a_run_that_dies_whole_counts_once_its_claim_expires(project, monkeypatch):
     flow = workflow(project)
     claims, verdicts = flow.until_land()
@@ -91,6 +94,7 @@ def test_a_run_that_dies_whole_counts_once_its_claim_expires(project, monkeypatc
     assert flow.origin.work_changes() == set()
 
 
+@pytest.mark.slow
 def test_running_old_jobs_again_calls_no_agent_and_lands_nothing_twice(project):
     flow = workflow(project)
     claims, verdicts = flow.until_land()
@@ -124,6 +128,7 @@ def test_sixteen_racing_pickers_never_share_a_task(project):
     assert len(set(starts.values())) == len(claims) == 12
 
 
+@pytest.mark.slow
 def test_later_jobs_see_the_plan_that_pick_saw_although_the_checkout_is_older(project):
     flow = workflow(project, [])
     queued_at = flow.loop.git("rev-parse", "HEAD")
@@ -141,6 +146,7 @@ def test_later_jobs_see_the_plan_that_pick_saw_although_the_checkout_is_older(pr
     assert flow.land(claims, verdicts, clone=checkout()).outputs["done"] == '["NEW"]'
 
 
+@pytest.mark.slow
 def test_an_agent_that_is_not_installed_costs_the_task_no_attempt(project):
     flow = workflow(project, agent_config={"command": "no-such-agent"})
     landed = flow.tick()
@@ -149,6 +155,7 @@ def test_an_agent_that_is_not_installed_costs_the_task_no_attempt(project):
     assert flow.origin.outcomes() == ["aborted"]
 
 
+@pytest.mark.slow
 def test_transcripts_and_results_hold_no_key_and_output_issues_no_command(project):
     key = "made-up-key-4f9a71c2d8"
     noise = 'echo "$MODEL_KEY"; echo "::error::forged"; echo "x ##[warning]forged"; exit 1'

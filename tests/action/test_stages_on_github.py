@@ -17,6 +17,7 @@ def issue_of(github, name):
     return next(issue for issue in github.open_issues() if f"do {name}" in issue.title)
 
 
+@pytest.mark.slow
 def test_pick_takes_a_label_whose_event_was_dropped(flow, github):
     assert "pull request is" in flow.tick().summary
     github.later()
@@ -41,6 +42,7 @@ def test_a_stop_in_flight_keeps_the_patch_for_after_the_resume(flow, github):
     assert flow.loop.calls() == ["A"]
 
 
+@pytest.mark.slow
 def test_with_the_api_down_land_still_records_and_pick_starts_nothing(flow, github):
     handed = flow.until_land()
     github.fail("GET", ".*", times=1000)

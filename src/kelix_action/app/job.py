@@ -118,4 +118,7 @@ def run_job(title: str, work: Callable[[Report], int]) -> int:
         return INTERRUPTED
     finally:
         if report.blocks:
-            write_summary("\n\n".join([f"### Kelix {report.title}", *report.blocks]))
+            try:
+                write_summary("\n\n".join([f"### Kelix {report.title}", *report.blocks]))
+            except OSError as error:
+                warn(f"kelix: the job's summary cannot be written: {error}")
