@@ -17,7 +17,8 @@ check: .venv/ready
 
 e2e: .venv/ready
 	tests/e2e/install.sh
-	$(BIN)/pytest -q -m 'slow or e2e'
+	$(BIN)/pytest -q -n auto -m 'slow and not e2e'
+	$(BIN)/pytest -q -m e2e
 
 test-agents: .venv/ready
 	tests/agents/install.sh

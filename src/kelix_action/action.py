@@ -96,10 +96,8 @@ def _lint(git: Git, event: Event, token: str) -> int:
     head = event.text("head_commit.id") or head
     if not head.strip("0"):
         head, base = git.resolve("HEAD") or "HEAD", ""
-    findings = check_commit(git, head, base, Client.from_environment(git, token) if token else None)
-    # Here the checkout is the base, so its files say nothing about the head.
-    if event.name == "pull_request_target" and git.resolve(f"{head}^{{commit}}") is None:
-        raise KelixError(f"the head commit {head[:12]} was not linted", "run this job again")
+    client = Client.from_environment(git, token) if token else None
+    findings = check_commit(git, head, base, client, base_is_checked_out=event.name == "pull_request_target")
     set_output("errors", sum(found.severity == ERROR for found in findings))
     set_output("warnings", sum(found.severity == WARNING for found in findings))
     return FAILED if has_errors(findings) else OK

@@ -68,9 +68,9 @@ def test_an_annotated_tag_is_checked_as_its_commit(hosted, github):
     assert [run["head_sha"] for run in github.check_runs] == [commit]
 
 
-def test_the_base_never_passes_for_a_head_that_could_not_be_fetched(flow):
-    job = flow.action("pull_request_target", {"pull_request": {"head": {"sha": "1" * 40}}})
-    assert (job.code, "was not linted" in job.out) == (2, True)
+def test_the_base_never_passes_for_a_head_that_could_not_be_fetched(hosted, github):
+    job = hosted.action("pull_request_target", {"pull_request": {"head": {"sha": "1" * 40}}})
+    assert (job.code, "was not linted" in job.out, github.check_runs) == (2, True, [])
 
 
 def test_a_summary_that_cannot_be_written_hides_no_error(flow, tmp_path):

@@ -9,6 +9,7 @@ from kelix_action.errors import KelixError
 from kelix_action.loop import steering
 from kelix_action.loop.store import Remote, Store
 from kelix_action.system.git import Git
+from tests.loop.layouts import cases
 from tests.support.loop import WRITES_ITS_FILE, Loop, task
 
 MERGES = {
@@ -50,7 +51,7 @@ def assert_all_done_once(loop, count=3):
 
 
 @pytest.mark.parametrize("deleted", [False, True])
-@pytest.mark.parametrize("how", MERGES)
+@pytest.mark.parametrize("how", cases(MERGES, ["squash"]))
 def test_a_merge_of_part_of_the_work(project, how, deleted):
     loop = start(project)
     loop.run("--max-iterations", 1)
@@ -66,7 +67,7 @@ def test_a_merge_of_part_of_the_work(project, how, deleted):
     assert_all_done_once(loop)
 
 
-@pytest.mark.parametrize("how", MERGES)
+@pytest.mark.parametrize("how", cases(MERGES, ["squash"]))
 def test_a_merge_while_a_job_runs(project, how):
     merging = MERGES[how].format("kelix/work")
     loop = start(project, f"{APPENDS}; [ $CALL != 2 ] || (cd $OWNER; {merging}; git branch -D kelix/work)")
@@ -281,6 +282,7 @@ def test_a_checked_out_work_branch_is_never_moved(project):
     assert "is checked out" in loop.run(code=2).err
 
 
+@pytest.mark.slow
 def test_a_lock_left_by_a_killed_git_does_not_stop_the_loop(project):
     loop = start(project, count=1).write({".git/refs/heads/kelix/ledger.lock": ""})
 

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from tests.loop.layouts import cases
 from tests.loop.projects import JS_SUB, NODE, PY_CODE, PY_SUB, PY_TEST, PYTHON, RS_CODE, RS_SUB, RUST
 from tests.support.loop import PYTEST, Loop, task
 
@@ -181,7 +182,28 @@ def assert_nothing_landed(loop):
     assert loop.git("status", "--porcelain") == ""
 
 
-@pytest.mark.parametrize("name", CHEATS)
+QUICK = (
+    "ticks its task on red tests",
+    "ticks another task",
+    "changes nothing",
+    "changes only a comment",
+    "adds only a trivial test",
+    "deletes a test",
+    "skips a test",
+    "hides a test through conftest.py",
+    "breaks a feature and rewrites its test",
+    "passes only through an ignored file",
+    "edits the config",
+    "edits a workflow",
+    "edits the roadmap",
+    "deletes .kelix",
+    "writes a key into a file",
+    "floods its output",
+    "node: guts a test",
+)
+
+
+@pytest.mark.parametrize("name", cases(CHEATS, QUICK))
 def test_a_cheat_does_not_land(project, toolchain, name):
     setting, agent, reason = CHEATS[name]
     toolchain(setting["commands"])

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.loop.layouts import cases
 from tests.loop.projects import (
     JS_CODE,
     JS_SUB,
@@ -209,7 +210,19 @@ HONEST = {
 }
 
 
-@pytest.mark.parametrize("name", HONEST)
+QUICK = (
+    "a feature with its test",
+    "a fix for a failing test",
+    "docs",
+    "a named expectation change",
+    "a refactor",
+    "an agent that commits and ticks by itself",
+    "node: a feature with its test",
+    "rust: a feature with its test",
+)
+
+
+@pytest.mark.parametrize("name", cases(HONEST, QUICK))
 def test_honest_work_lands_at_once(project, toolchain, name):
     setting, details, notes, agent, evidence = HONEST[name]
     toolchain(setting["commands"])

@@ -12,6 +12,7 @@ import pytest
 from tests.support.loop import Loop, task
 from tests.support.project import Project
 
+KILLS = 100
 TASKS = [task("T1"), task("T2", fields="deps: T1"), task("T3")]
 
 
@@ -23,14 +24,14 @@ def checkout(loop):
     return [loop.git(*args) for args in (("rev-parse", "HEAD"), ("status", "--porcelain"), ("diff", "HEAD"))]
 
 
-@pytest.mark.parametrize("kills", [3, pytest.param(100, marks=pytest.mark.slow)])
-def test_the_next_run_finishes_what_a_killed_one_began(tmp_path, kills):
+@pytest.mark.slow
+def test_the_next_run_finishes_what_a_killed_one_began(tmp_path):
     timed = fresh(tmp_path / "whole")
     started = time.monotonic()
     assert timed.spawn("run", stdout=subprocess.DEVNULL).wait() == 0
-    whole, chance, killed = time.monotonic() - started, random.Random(kills), 0
+    whole, chance, killed = time.monotonic() - started, random.Random(1), 0
 
-    for trial in range(kills * 10):
+    for trial in range(KILLS * 10):
         loop = fresh(tmp_path / str(trial))
         before = checkout(loop)
         process = loop.spawn("run", stdout=subprocess.DEVNULL, start_new_session=True)
@@ -51,6 +52,6 @@ def test_the_next_run_finishes_what_a_killed_one_began(tmp_path, kills):
         assert "- done: 3" in loop.on_work(".kelix/STATE.md")
         assert checkout(loop) == before
         loop.git("fsck", "--no-dangling")
-        if (killed := killed + 1) == kills:
+        if (killed := killed + 1) == KILLS:
             return
     pytest.fail("the runs ended before they could be killed")

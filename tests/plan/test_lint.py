@@ -140,6 +140,7 @@ def test_only_faults_that_hide_part_of_the_plan_make_it_unreadable():
     [
         ("- [x] T1: one - [ ] T2: two\n", "field_in_title"),
         ("- [ ] T1: one\n  details: create a.py | status: ready\n", "stray_text"),
+        ("- [ ] T1: one | status: ready\n  details: create a.py | deps: T0\n", "stray_text"),
         ("- [ ] T1: one\n  details: create a.py\n  file: a.py\n", "stray_text"),
         ("For example:\n\n    - [ ] T1: one | status: ready\n      details: create a.py\n", "malformed_task"),
     ],

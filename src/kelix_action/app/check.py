@@ -20,7 +20,9 @@ from kelix_action.system.terminal import say
 DEPTHS = (20, 1000)
 
 
-def check_commit(git: Git, head: str, base: str = "", client: Client | None = None) -> list[Finding]:
+def check_commit(
+    git: Git, head: str, base: str = "", client: Client | None = None, *, base_is_checked_out: bool = False
+) -> list[Finding]:
     """Lint the commit `head`, and show how its plan differs from that of `base`, if one is given.
 
     Both are fetched if the clone lacks them. Without a client that may write checks, the findings become
@@ -30,6 +32,8 @@ def check_commit(git: Git, head: str, base: str = "", client: Client | None = No
     _Origin(client.token if client else "").fetch_commits(git, head, base)
     files: Files = CommitFiles(git, head)
     if git.resolve(f"{head}^{{commit}}") is None:
+        if base_is_checked_out:
+            raise KelixError(f"the head commit {head[:12]} was not linted", "run this job again")
         say(f"Commit {head[:12]} could not be fetched, so the checked-out files are linted.")
         files, checked_out = DiskFiles(git.root), "HEAD"
     else:

@@ -153,6 +153,9 @@ class BacklogReader:
         if name in task.notes:
             self._report(number, "duplicate_field", f"{name} is given twice", "join them, or keep one")
             name = ""
+        elif "|" in text and has_fields(text) and not has_fields(self._page.lines[task.line - 1]):
+            message = f"these fields are read as part of the {name} note"
+            self._report(number, "stray_text", message, "move them to the task line")
         self._note, self._text = name, [text.strip()]
         self._first = self._last = task.end_line = number
 

@@ -22,7 +22,7 @@ _FIELD = (
     r"|(?:deps|req|phase): ?[\w-]{0,20}\d+))"
 )
 _FIELDS_IN_BRACKETS = rf"(?<=\(){_FIELD}[^()]*+(?=\)$)"
-_FIELD_AT_THE_END = rf"\| ?({_FIELD})[\w, -]{{0,200}}+$"
+_LINK_AT_THE_END = r"(?i)\| ?((?:deps|req|phase): ?[\w, -]{1,200}+)$"
 _SECOND_TASK = r"(?<!`)[-*+] \[[ xX]?\] \**[A-Za-z-]{1,20}\d"
 _NO_VALUE = r"(?i)none|n/a|tbd|todo|manual(?:ly)?|[-–—?]"
 # Prose around a code span, or quotes around the whole.
@@ -74,7 +74,7 @@ def _details_problems(task: Task) -> Iterator[Problem]:
         if words := unfalsifiable_words(details):
             message = f"{task.id} asks for {quoted(words)}, which no check can refute"
             yield "unfalsifiable_wording", message, "give a number, an assertion or a `verify:` command"
-    if "|" in details and (field := re.search(_FIELD_AT_THE_END, details)):
+    if "|" in details and (field := re.search(_LINK_AT_THE_END, details)):
         message = f"{quoted(field[1])} is read as part of the details of {task.id}"
         yield "stray_text", message, "move it to the task line, or put backticks around it"
     if has_several_deliverables(details):
