@@ -9,7 +9,7 @@ from kelix_action.errors import KelixError
 from kelix_action.loop import steering
 from kelix_action.loop.store import Remote, Store
 from kelix_action.system.git import Git
-from tests.loop.layouts import cases
+from tests.loop.projects import cases
 from tests.support.loop import WRITES_ITS_FILE, Loop, task
 
 MERGES = {

@@ -4,8 +4,7 @@ import time
 
 import pytest
 
-from tests.loop.layouts import cases
-from tests.loop.projects import JS_SUB, NODE, PY_CODE, PY_SUB, PY_TEST, PYTHON, RS_CODE, RS_SUB, RUST
+from tests.loop.projects import JS_SUB, NODE, PY_CODE, PY_SUB, PY_TEST, PYTHON, RS_CODE, RS_SUB, RUST, cases
 from tests.support.loop import PYTEST, Loop, task
 
 TICK = r"sed -i 's/\[ \] {0}\(.*\)status: [a-z]*/[x] {0}\1status: done/' .kelix/backlog.md"

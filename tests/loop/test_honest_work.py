@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.loop.layouts import cases
 from tests.loop.projects import (
     JS_CODE,
     JS_SUB,
@@ -14,6 +13,7 @@ from tests.loop.projects import (
     RS_CODE,
     RS_SUB,
     RUST,
+    cases,
     with_files,
 )
 from tests.support.loop import PYTEST, Loop, task
