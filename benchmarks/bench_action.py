@@ -51,12 +51,12 @@ class Jobs:
         self.timed("stage land", [KELIX, "stage", "land", *given, "--verdicts", self.outputs["verdicts"]])
         assert len(json.loads(self.outputs["done"])) == 1
 
-    def idle(self):
+    def idle(self, limit):
         before = self.flow.refs()
         for label, command in (("stage pick", [KELIX, "stage", "pick"]), ("schedule", ENTRY_POINT)):
             measured = self.timed(f"{label}, idle", command, repeat=3)
             assert "Nothing to do" in measured.output
-            self.report.target("seconds for that idle tick", measured.seconds, at_most=2)
+            self.report.target("seconds for that idle tick", measured.seconds, at_most=limit)
             self.report.target(
                 "its pushes and API writes", (self.flow.refs() != before) + self.writes, at_most=0
             )
@@ -83,6 +83,6 @@ def run(report, folder):
             jobs = Jobs(report, name, loop, github)
             jobs.events()
             jobs.stages()
-            jobs.idle()
+            jobs.idle(limit=1 if files else 2)
         finally:
             github.shut_down()

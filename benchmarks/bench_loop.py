@@ -22,15 +22,13 @@ def kelix(loop, *args, **options):
 
 def overhead(report, folder, files, limit):
     """The agent and the checks take a few milliseconds, which are counted as ours."""
-    loop = make(folder, 12, files=files)
+    loop = make(folder, 12, f"touch $SIDE/began-$CALL; {WRITES_ITS_FILE}", files=files)
     one, many = kelix(loop, "run", "--max-iterations", 1), kelix(loop, "run")
     report.command(f"run, 1 task, {files:,} files", one)
     report.command(f"run, 11 tasks, {files:,} files", many)
-    report.target(
-        f"seconds for each further iteration, {files:,} files",
-        (many.seconds - one.seconds) / 10,
-        at_most=limit,
-    )
+    # From one agent's start to the next. Writing and deleting the clones, once a run, shows in the lines above.
+    first, last = ((loop.side / f"began-{call}").stat().st_mtime for call in (2, 12))
+    report.target(f"seconds for each further iteration, {files:,} files", (last - first) / 10, at_most=limit)
     report.target("agent calls for each task", len(loop.calls()) / 12, at_most=1)
     report.command(f"run, idle, {files:,} files", kelix(loop, "run", repeat=3))
     report.target("agent calls of idle runs", len(loop.calls()) - 12, at_most=0)

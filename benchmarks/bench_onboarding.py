@@ -1,4 +1,4 @@
-"""`init`, `import`, `doctor` and `diagnose`, on real plans and on large generated ones."""
+"""`init`, `import`, `doctor`, `diagnose`, `propose` and `completion`, on real and generated input."""
 
 import json
 import shutil
@@ -35,6 +35,11 @@ def repository(root, files):
 
 
 def set_up(report, folder):
+    tuner = folder / "tuner.sh"
+    tuner.write_text(
+        "mkdir -p .kelix/skills/files; echo 'Write the file.' > .kelix/skills/files/SKILL.md\n"
+        'echo "Prediction: more attempts pass" > "$KELIX_OUTPUT"\n'
+    )
     for count in (10, 10_000):
         files = {f"src/part{number // 100}/m{number}.py": f"N = {number}\n" for number in range(count)}
         test = "import unittest, part0.m0\nclass It(unittest.TestCase):\n    def test_it(self): pass\n"
@@ -47,6 +52,10 @@ def set_up(report, folder):
             backlog.write("- [ ] T1: add a module | status: ready\n  details: create src/new.py\n")
         measure([KELIX, "run"], root, expect=(1,))
         report.command(f"diagnose, {count:,} files, an instant agent", measure([KELIX, "diagnose"], root))
+        config.write_text(config.read_text().replace("echo no idea", f"sh {tuner}"))
+        subprocess.run("git add -A && git commit -qm Plan", shell=True, cwd=root, check=True)
+        report.command(f"propose, {count:,} files, an instant agent", measure([KELIX, "propose"], root))
+    report.command("completion", measure([KELIX, "completion", "bash"], folder))
 
 
 def growth(report, name, generate, folder):

@@ -1,6 +1,7 @@
-"""Turning a valid plan.yaml into its files and tasks, through the command line. No agent is called."""
+"""`kelix plan` from a goal and from a valid plan.yaml, and the start of `kelix mcp`."""
 
 from benchmarks.harness import KELIX, measure
+from tests.support.loop import task
 from tests.support.planning import FEATURE, PLAN_YAML, PLANNING, Planning, plan_yaml
 from tests.support.project import Project
 
@@ -26,7 +27,18 @@ def _materialise(folder, count):
     return repo, min(runs, key=lambda measured: measured.seconds)
 
 
+def _from_a_goal(report, folder, count):
+    repo = Planning.of(
+        Project.create(folder / f"goal-{count}" / "project"), [task(f"T{n}") for n in range(count)]
+    )
+    measured = measure([KELIX, "plan", "A calculator."], repo.cast(interviewer="echo No questions.").root)
+    report.command(f"plan from a goal, beside {count:,} tasks", measured, f"{len(repo.roles())} agent calls")
+    report.command(f"mcp, start and exit, {count:,} tasks", measure([KELIX, "mcp"], repo.root))
+
+
 def run(report, folder):
+    for count in (10, 10_000):
+        _from_a_goal(report, folder, count)
     seconds = {}
     for count in (10, 200, 2000):
         repo, measured = _materialise(folder, count)

@@ -10,9 +10,11 @@ from tests.support.project import Project
 
 
 class Case:
-    def __init__(self, report, folder, name, count, requirements):
+    def __init__(self, report, folder, name, count, requirements, unrelated):
         self.report, self.name, self.requirements = report, name, requirements
         self.github = FakeGitHub().serve()
+        for number in range(unrelated):
+            self.github.open_issue(f"T{number} crashes", "A report.", by="outsider")
         listed = "".join(f"- REQ-{number}: requirement {number}\n" for number in range(requirements))
         files = {ROADMAP: f"### Phase P1 — All\n\n{listed}"} if requirements else {}
         tasks = [self.task(number) for number in range(count)]
@@ -46,12 +48,13 @@ class Case:
 
 
 def run(report, folder):
-    for name, count, requirements in [
-        ("10 tasks", 10, 0),
-        ("300 tasks, 30 REQs", 300, 30),
-        ("1,633 tasks", 1633, 0),
+    for name, count, requirements, unrelated in [
+        ("10 tasks", 10, 0, 0),
+        ("300 tasks, 30 REQs", 300, 30, 0),
+        ("1,633 tasks", 1633, 0, 0),
+        ("100 tasks among 5,000 issues", 100, 0, 5000),
     ]:
-        case = Case(report, folder, name, count, requirements)
+        case = Case(report, folder, name, count, requirements, unrelated)
         try:
             _measure(case, count)
         finally:
@@ -74,7 +77,8 @@ def _measure(case, count):
 
     repo.commit().git("push", "-q", "origin", "main")
     github.later(600)
-    for issue in github.open_issues()[2 : 2 + count // 5]:
+    ours = [issue for issue in github.open_issues() if issue.author != "outsider"]
+    for issue in ours[2 : 2 + count // 5]:
         github.label(issue.number, READY)
     case.sync("a fifth promoted by label")
     target(f"{case.name}: reads to promote a fifth", len(github.reads), at_most=pages + count // 4 + 14)

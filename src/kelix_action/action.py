@@ -17,6 +17,7 @@ from kelix_action.plan.model import ERROR, WARNING
 from kelix_action.plan.report import has_errors
 from kelix_action.system.container import borrowing
 from kelix_action.system.git import Git, open_repository
+from kelix_action.system.memory import collect_rarely
 
 COMMANDS = ("auto", "lint", "sync", "run")
 _FOR_EVENT = {
@@ -27,6 +28,7 @@ _FOR_EVENT = {
 
 
 def main() -> int:
+    collect_rarely()
     # A container's first process ignores a signal that it has no handler for.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     return run_job("action", _act)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from kelix_action import __version__
 from kelix_action.errors import FAILED, INTERRUPTED, MISUSE, KelixError
+from kelix_action.system.memory import collect_rarely
 from kelix_action.system.terminal import warn
 
 VERBS = {
@@ -54,6 +55,7 @@ def build_parser(verbs: Iterable[str] = VERBS) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    collect_rarely()
     words = list(sys.argv[1:] if argv is None else argv)
     args = build_parser(words[:1]).parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):

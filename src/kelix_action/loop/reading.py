@@ -6,6 +6,7 @@ from kelix_action.loop import intake, messages
 from kelix_action.loop.snapshot import LEDGER_FILE, Layout, Snapshot
 from kelix_action.plan import paths
 from kelix_action.plan.ledger import Entry, entry_ids, read_entries, unseen_entries
+from kelix_action.plan.model import Backlog
 from kelix_action.system import objects, refs
 from kelix_action.system.files import Files, load_plan
 from kelix_action.system.git import Git
@@ -17,6 +18,7 @@ class Reader:
     def __init__(self, git: Git) -> None:
         self.git = git
         self._ledger: tuple[bytes, list[Entry]] = (b"", [])
+        self._replayed: dict[tuple[str, ...], Backlog] = {}
         self._copy: tuple[str, bytes, set[str], set[str]] = ("", b"", set(), set())
 
     def read(self, files: Files, owner_commit: str, *, with_local: bool) -> Snapshot:
@@ -61,6 +63,7 @@ class Reader:
             merged=merged,
             reverted=reverted,
             copied=copied,
+            replayed=self._replayed,
         )
         return intake.with_outside_events(snapshot)
 

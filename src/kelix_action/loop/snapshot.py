@@ -9,7 +9,7 @@ from kelix_action.loop import messages
 from kelix_action.plan import ledger, paths
 from kelix_action.plan.history import History
 from kelix_action.plan.ledger import Entry
-from kelix_action.plan.model import DONE, Plan, Task
+from kelix_action.plan.model import DONE, Backlog, Plan, Task
 from kelix_action.plan.plan_requests import features_in_review
 from kelix_action.plan.replay import EDITS, brief, replay
 from kelix_action.system import refs
@@ -53,6 +53,7 @@ class Snapshot:
     merged: set[str]  # ids that are, or once were, in the owner's copy of the ledger
     reverted: set[str]  # those of them that have left it again
     copied: list[Entry]  # recorded elsewhere only: in the other head, or in the owner's copy
+    replayed: dict[tuple[str, ...], Backlog]  # the latest live backlog, which a run's snapshots share
     pending: list[Entry] = field(default_factory=list)  # decided or noticed, and not recorded yet
     rebuilt: list[Code] = field(default_factory=list)  # a cache that extended snapshots share
 
@@ -73,7 +74,14 @@ class Snapshot:
     def live(self) -> Plan:
         """The owner's plan with the runner's unmerged changes on top."""
         edits = [item for item in self.outstanding if item["type"] in EDITS]
-        return replace(self.owner, backlog=replay(self.owner.backlog, edits)) if edits else self.owner
+        if not edits:
+            return self.owner
+        owners = self.owner.backlog
+        key = (owners.path, owners.text, *(item["id"] for item in edits))
+        backlog = self.replayed.get(key) or replay(owners, edits)
+        self.replayed.clear()
+        self.replayed[key] = backlog
+        return replace(self.owner, backlog=backlog)
 
     @cached_property
     def backlog_data(self) -> bytes:

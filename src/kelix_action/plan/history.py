@@ -12,7 +12,7 @@ from kelix_action.plan.replay import brief
 FAILURES = (ledger.FAILED, ledger.UNPROVEN, ledger.HELD)
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Spend:
     calls: int = 0
     input_tokens: int = 0
@@ -37,6 +37,7 @@ class History:
         self.failures_in_a_row = 0
         self._failures: dict[str, list[Entry]] = {}
         self._last_failure: dict[str, Entry] = {}
+        self._spent: dict[str, Spend] = {}
         for item in entries:
             if handler := _HANDLERS.get(item["type"]):
                 handler(self, item)
@@ -54,13 +55,14 @@ class History:
         return self._last_failure.get(task.id)
 
     def spend(self, since: str = "") -> Spend:
-        total = Spend(sum(item["at"] >= since and "kept" not in item for item in self.starts.values()))
-        for item in self.outcomes:
-            if item["at"] >= since:
-                total.input_tokens += item.get("input_tokens", 0)
-                total.output_tokens += item.get("output_tokens", 0)
-                total.cost += item.get("cost", 0)
-        return total
+        if since not in self._spent:
+            calls = sum(item["at"] >= since and "kept" not in item for item in self.starts.values())
+            recent = [item for item in self.outcomes if item["at"] >= since]
+            amounts = ("input_tokens", "output_tokens", "cost")
+            self._spent[since] = Spend(
+                calls, *(sum(item.get(name, 0) for item in recent) for name in amounts)
+            )
+        return self._spent[since]
 
     def _start(self, item: Entry) -> None:
         self.starts[item["id"]] = self.claims[item["id"]] = item

@@ -78,6 +78,8 @@ def attempts_in(history: History) -> list[Entry]:
 
 
 def tunings_in(history: History) -> list[Tuning]:
+    if not any(item["type"] == PROPOSED for item in history.entries):
+        return []
     found: dict[str, Tuning] = {}
     attempts = 0
     for item in history.entries:
