@@ -20,7 +20,7 @@ class Image:
 
     def __init__(self, folder):
         self.folder = Path(folder)
-        self.build_seconds = self.added_mib = None
+        self.build_seconds = self.mib = self.added_mib = None
 
     def buildah(self, *args, wrapper=(), **options):
         store = ("--root", self.folder / "store", "--runroot", self.folder / "run", "--storage-driver", "vfs")
@@ -41,7 +41,8 @@ class Image:
         self.buildah("bud", *options, "--tag", "action", rig.ROOT)
         self.build_seconds = time.monotonic() - started
         self.buildah("from", "--name", self.NAME, "--pull-never", "localhost/action")
-        self.added_mib = self._mib(self.NAME) - self._mib("base")
+        self.mib = self._mib(self.NAME)
+        self.added_mib = self.mib - self._mib("base")
         return self
 
     def start(self, variables, shared, *command):
