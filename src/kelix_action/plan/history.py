@@ -25,6 +25,7 @@ class History:
 
     def __init__(self, entries: list[Entry]) -> None:
         self.entries = entries
+        self.kinds = {item["type"] for item in entries}
         self.starts: dict[str, Entry] = {}  # by id
         self.claims: dict[str, Entry] = {}  # the starts that have no receipt yet, by id
         self.outcomes: list[Entry] = []  # every receipt

@@ -78,7 +78,7 @@ def attempts_in(history: History) -> list[Entry]:
 
 
 def tunings_in(history: History) -> list[Tuning]:
-    if not any(item["type"] == PROPOSED for item in history.entries):
+    if PROPOSED not in history.kinds:
         return []
     found: dict[str, Tuning] = {}
     attempts = 0
