@@ -47,8 +47,7 @@ class Sitting:
         self._scratch = Scratch(store.git, session.folder / "planner")
 
     def call(self, snapshot: Snapshot, assignment: Assignment, draft: Delivery | None = None) -> Delivery:
-        if not snapshot.owner_commit:
-            raise KelixError("this repository has no commit yet", "commit the project's files first")
+        snapshot.require_commit()
         desk = Desk(snapshot, assignment, self._scratch, draft or Delivery())
         say(f"The {assignment.role} is at work.")
         result = call_agent(

@@ -10,7 +10,7 @@ from kelix_action.loop import budget
 from kelix_action.loop.messages import one_line
 from kelix_action.loop.pick import Request, require_known_cost, require_runnable
 from kelix_action.loop.runner import Progress, Runner, Summary
-from kelix_action.loop.seats import DEFAULT_ROLE, load_fleet, solo
+from kelix_action.loop.seats import DEFAULT_ROLE, cycle_warning, load_fleet, solo
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.loop.store import Store
 from kelix_action.plan import ledger, paths
@@ -18,7 +18,6 @@ from kelix_action.plan.coverage import coverage
 from kelix_action.plan.fleet import BUILT_IN_ROLES
 from kelix_action.plan.ledger import Entry
 from kelix_action.plan.spelling import counted
-from kelix_action.plan.waves import waves
 from kelix_action.system.agents import Agent
 from kelix_action.system.session import Session
 from kelix_action.system.terminal import say, warn
@@ -60,8 +59,8 @@ def run(
             raise KelixError(
                 f"{fleet_file} lists no agents", "add an `[[agents]]` table with an `id` for each"
             )
-        if cyclic := waves(plan.tasks).cyclic:
-            warn(f"warning: a cycle puts {', '.join(cyclic[:20])} in a last wave that cannot start")
+        if cycle := cycle_warning(plan):
+            warn(f"warning: {cycle}")
         request = replace(
             request, seats=fleet.agents, min_claim_seconds=fleet.stale_claim_s or 0, fleet_file=fleet_file
         )

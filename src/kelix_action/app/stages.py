@@ -21,13 +21,12 @@ from kelix_action.loop.land import land
 from kelix_action.loop.messages import one_line
 from kelix_action.loop.pick import Picked, Request, pick
 from kelix_action.loop.runner import Summary
-from kelix_action.loop.seats import load_fleet, solo
+from kelix_action.loop.seats import cycle_warning, load_fleet, solo
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.loop.store import Store
 from kelix_action.loop.verify import verify
 from kelix_action.plan import paths
 from kelix_action.plan.ledger import Entry
-from kelix_action.plan.waves import waves
 from kelix_action.system import refs
 from kelix_action.system.agents import Agent
 from kelix_action.system.git import Git
@@ -151,8 +150,8 @@ def _request(snapshot: Snapshot, report: Report) -> Request:
     fleet = load_fleet(snapshot.files)
     if not (fleet and fleet.agents):
         return Request(run, solo(), on_github=True, max_calls=most)
-    if cyclic := waves(snapshot.live.tasks).cyclic:
-        report.line(f"Warning: a cycle puts {', '.join(cyclic[:20])} in a last wave that cannot start.")
+    if cycle := cycle_warning(snapshot.live):
+        report.line(f"Warning: {cycle}.")
     return Request(
         run,
         fleet.agents[:MAX_MATRIX_JOBS],

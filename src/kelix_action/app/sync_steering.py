@@ -67,8 +67,7 @@ def _listen(
 ) -> Heard:
     snapshot = store.load()
     require_readable(snapshot.live)
-    if not snapshot.owner_commit:
-        raise KelixError("this repository has no commit yet", "commit the project's files first")
+    snapshot.require_commit()
     repository = client.describe()
     if not repository.get("has_issues", True):
         raise KelixError(
@@ -105,7 +104,7 @@ def _listen(
         decided.extend(lapses(now.extended(decided)))
         return list(decided)
 
-    after = store.preview(snapshot, decide(snapshot)) if dry_run else store.update(decide, snapshot)
+    after = snapshot.extended(decide(snapshot)) if dry_run else store.update(decide, snapshot)
     survey.memory = Memory(after.history.entries, repository["id"])
     surveyor.assign(after)
     return Heard(after, surveyor, pull, comments, [item for item in decided if item["type"] == STEERING])

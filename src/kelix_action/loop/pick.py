@@ -114,8 +114,7 @@ def _claims(snapshot: Snapshot, request: Request) -> list[Entry]:
     chosen = list(zip(request.seats, _choose(snapshot, request), strict=False))
     if not chosen:
         return []
-    if not snapshot.owner_commit:
-        raise KelixError("this repository has no commit yet", "commit the project's files first")
+    snapshot.require_commit()
     entries = work.conflict_entries(snapshot)
     if budget.why_paused(snapshot.extended(entries)):
         return entries

@@ -5,7 +5,8 @@ from __future__ import annotations
 from kelix_action.errors import KelixError
 from kelix_action.plan import paths
 from kelix_action.plan.fleet import Fleet, Seat, read_fleet
-from kelix_action.plan.model import ERROR
+from kelix_action.plan.model import ERROR, Plan
+from kelix_action.plan.waves import waves
 from kelix_action.system.files import Files, read_text
 
 DEFAULT_ROLE = "builder"
@@ -13,6 +14,11 @@ DEFAULT_ROLE = "builder"
 
 def solo(role: str = DEFAULT_ROLE) -> list[Seat]:
     return [Seat("solo", role)]
+
+
+def cycle_warning(plan: Plan) -> str:
+    cyclic = waves(plan.tasks).cyclic
+    return f"a cycle puts {', '.join(cyclic[:20])} in a last wave that cannot start" if cyclic else ""
 
 
 def load_fleet(files: Files, path: str = paths.FLEET) -> Fleet | None:

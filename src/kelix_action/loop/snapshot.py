@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from kelix_action.errors import KelixError
 from kelix_action.loop import messages
 from kelix_action.plan import ledger, paths
 from kelix_action.plan.history import History
@@ -56,6 +57,10 @@ class Snapshot:
     replayed: dict[tuple[str, ...], Backlog]  # the latest live backlog, which a run's snapshots share
     pending: list[Entry] = field(default_factory=list)  # decided or noticed, and not recorded yet
     rebuilt: list[Code] = field(default_factory=list)  # a cache that extended snapshots share
+
+    def require_commit(self) -> None:
+        if not self.owner_commit:
+            raise KelixError("this repository has no commit yet", "commit the project's files first")
 
     def extended(self, entries: list[Entry]) -> Snapshot:
         return replace(self, pending=self.pending + entries) if entries else self

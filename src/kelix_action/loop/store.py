@@ -54,9 +54,6 @@ class Store:
         files, commit = self._owners_side()
         return self._reader.read(files, commit, with_local=self.owner_branch is None)
 
-    def preview(self, snapshot: Snapshot, entries: list[Entry]) -> Snapshot:
-        return snapshot.extended(entries)
-
     def update(
         self,
         decide: Callable[[Snapshot], list[Entry]],
@@ -114,8 +111,7 @@ class Store:
         moves_work = moves_work and not (_is_frozen(snapshot) or _is_being_read(snapshot))
         if not (snapshot.pending or moves_work or len(snapshot.heads) > 1):
             return snapshot
-        if not snapshot.owner_commit:
-            raise KelixError("this repository has no commit yet", "commit the project's files first")
+        snapshot.require_commit()
         data = snapshot.data + write_entries(entries)
         copy = objects.write_blob(self.git, data)
         layout = snapshot.layouts[0] if snapshot.layouts and not moves_work else _write_work(snapshot, copy)
