@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 
@@ -171,6 +172,18 @@ def test_the_draft_follows_the_default_branch_but_never_overwrites_a_person(bot,
     github.review(pull.number, "Once more.")
     bot.tick()
     assert bot.on_branch("NOTES.md") == "Mine." and "C2: take away" in bot.on_branch(BACKLOG, f"{branch}-2")
+
+
+@slow
+def test_a_revision_that_changes_nothing_is_answered_too(bot, github, monkeypatch):
+    # Within one second, the same files and message make the same commit.
+    now = time.time()
+    monkeypatch.setattr("time.time", lambda: now)
+    pull = bot.draft()
+    bot.loop.cast(planner="true")
+    github.review(pull.number, "Look again.")
+    assert bot.tick().code == 0
+    assert f"The draft is revised: #{pull.number}." in bot.last_comment()
 
 
 @slow

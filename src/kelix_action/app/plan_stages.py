@@ -188,7 +188,7 @@ def _landing(snapshot: Snapshot, claim: Entry, attempt: Attempt) -> list[Entry]:
             raise WorkFailed(attempt.reason)
         delivery = Delivery.from_bytes(attempt.patch).scrubbed(scrub)
         if delivery.files:
-            facts["commit"] = _keep(snapshot, delivery)
+            facts["commit"] = _keep(snapshot, claim, delivery)
             kept = f"\n\nThe draft is kept in commit {facts['commit']}."
         entries = _judge(snapshot, request, claim, delivery, facts.get("commit", ""), kept)
     except KelixError as error:
@@ -222,10 +222,11 @@ def _judge(
     return entries + give_up(snapshot, request, "the draft still does not pass lint", f"\n\n{listed}{kept}")
 
 
-def _keep(snapshot: Snapshot, delivery: Delivery) -> str:
+def _keep(snapshot: Snapshot, claim: Entry, delivery: Delivery) -> str:
     """A commit with no parent. The agent names none of its files."""
     readable = {posixpath.basename(path): text.encode() for path, text in delivery.files.items()}
     names = (posixpath.basename(snapshot.owner.backlog.path), "roadmap.md", "plan.yaml", "architecture.md")
     files: dict[str, objects.Content] = {name: readable[name] for name in names if name in readable}
     files[_DRAFT] = replace(delivery, text="").to_bytes()
-    return objects.write_commit(snapshot.git, [], "Keep a draft of the plan", files=files)
+    # A draft is known by this commit, so two calls that wrote the same files must not share one.
+    return objects.write_commit(snapshot.git, [], f"Keep the draft of call {claim['id']}", files=files)
