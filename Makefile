@@ -45,9 +45,11 @@ lock:
 	$(@D)/bin/pip install -q --disable-pip-version-check kelix==0.1.0
 	touch $@
 
+# A lock is complete. Left to resolve it, an old pip takes `pyjwt[crypto]` for an unpinned package.
 define install
 $(PYTHON) -m venv $(@D)
-$(@D)/bin/pip install -q --disable-pip-version-check -r $(1)
+$(@D)/bin/pip install -q --disable-pip-version-check --no-deps -r $(1)
 $(@D)/bin/pip install -q --disable-pip-version-check --no-deps -e .
+$(@D)/bin/pip check --disable-pip-version-check
 touch $@
 endef
