@@ -99,6 +99,83 @@ def test_a_reverted_merge_blocks_its_tasks(project, how, seen):
     assert (loop.calls(), loop.work_changes()) == (["T1", "T2", "T3", "T1"], {"T1.txt"})
 
 
+def revert(loop, subject):
+    loop.git("revert", "--no-edit", loop.git("log", "-1", "--format=%H", f"--grep=^{subject}"))
+
+
+@pytest.mark.parametrize("how", cases([name for name in MERGES if name != "squash"], ["merge"]))
+def test_reverting_one_tasks_commit_blocks_that_task(project, how):
+    loop = start(project, WRITES_ITS_FILE)
+    loop.run("--max-iterations", 2)
+    merge(loop, how)
+    revert(loop, "T1")
+
+    assert loop.statuses() == {"T1": "blocked", "T2": "done", "T3": "ready"}
+    loop.run()
+    loop.kelix("accept")
+    assert "diagnosis: reverted" in loop.read(BACKLOG)
+    loop.kelix("promote", "T1")
+    loop.run()
+    assert (loop.calls(), loop.work_changes()) == (["T1", "T2", "T3", "T1"], {"T1.txt"})
+    assert set(loop.statuses().values()) == {"done"}
+
+
+@pytest.mark.parametrize("seen", [False, True])
+@pytest.mark.parametrize("how", cases(MERGES, ["squash"]))
+def test_a_reviewer_can_revert_one_task_on_the_work_branch(project, how, seen):
+    loop = start(project, WRITES_ITS_FILE)
+    loop.run("--max-iterations", 2)
+    on_work_branch(loop, lambda: revert(loop, "T1"))
+    if seen:
+        sync(loop)
+    # As on GitHub, a squash keeps the commits' messages.
+    if how == "squash":
+        loop.git("merge", "-q", "--squash", "kelix/work")
+        loop.git("commit", "-q", "--no-edit")
+    else:
+        merge(loop, how)
+
+    loop.run()
+
+    assert loop.statuses() == {"T1": "blocked", "T2": "done", "T3": "done"}
+    assert (loop.calls(), loop.on_work("T1.txt")) == (["T1", "T2", "T3"], "")
+
+
+@pytest.mark.parametrize("how", ["merge", "squash"])
+def test_a_revert_that_keeps_the_plan_files_blocks_its_tasks(project, how):
+    loop = start(project, WRITES_ITS_FILE)
+    merges = []
+    for _ in range(2):
+        loop.run("--max-iterations", 1)
+        merge(loop, how)
+        merges.append(loop.git("rev-parse", "HEAD"))
+    loop.git("revert", "--no-commit", "-m", "1", merges[0], check=False)
+    loop.git("checkout", "HEAD", "--", ".kelix")
+    loop.git("commit", "-q", "--no-edit")
+
+    assert loop.statuses() == {"T1": "blocked", "T2": "done", "T3": "ready"}
+
+
+def test_a_revert_that_is_taken_back_blocks_nothing(project):
+    loop = start(project, WRITES_ITS_FILE, count=1)
+    loop.run()
+    loop.kelix("accept")
+    revert(loop, "T1")
+    loop.git("revert", "--no-edit", "HEAD")
+
+    assert loop.tasks()["T1"]["evidence"] == "proven"
+
+
+def test_the_owner_may_tick_a_task_after_reverting_its_merge(project):
+    loop = start(project, WRITES_ITS_FILE, count=1)
+    loop.run()
+    merge(loop, "squash")
+    loop.git("revert", "--no-edit", "HEAD")
+    loop.edit(BACKLOG, "[ ] T1: do T1 | status: ready", "[x] T1: do T1 | status: done").commit()
+
+    assert loop.statuses() == {"T1": "done"}
+
+
 def test_deleting_the_owners_copy_of_the_ledger_changes_nothing(project):
     loop = start(project)
     loop.run("--max-iterations", 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kelix_action.loop import intake, messages
+from kelix_action.loop import intake, messages, reverts
 from kelix_action.loop.snapshot import LEDGER_FILE, Layout, Snapshot
 from kelix_action.plan import paths
 from kelix_action.plan.ledger import Entry, entry_ids, read_entries, unseen_entries
@@ -86,7 +86,7 @@ class Reader:
             copy = self.git.read(f"{commit}:{paths.LEDGER_COPY}") or b""
             is_prefix = self._ledger[0].startswith(copy)
             present = {item["id"] for item in recorded[: copy.count(b"\n")]} if is_prefix else entry_ids(copy)
-            withdrawn = intake.withdrawn_ids(self.git, commit, recorded) - present if recorded else set()
+            withdrawn = reverts.withdrawn_ids(self.git, commit, recorded) - present if recorded else set()
             self._copy = (commit, copy, present | withdrawn, withdrawn)
         return self._copy[1:]
 

@@ -145,9 +145,10 @@ class Snapshot:
     def features(self) -> Features:
         return Features(self.files, features_in_review(self.history.entries))
 
-    def log(self, tips: list[str], without: list[str]) -> list[tuple[str, list[str], str]]:
-        """Commits with their parents and messages, oldest first."""
+    def log(self, tips: list[str], without: list[str], holding: str = "") -> list[tuple[str, list[str], str]]:
+        """Commits with their parents and messages, oldest first. A message must hold `holding`."""
         options = (
+            *[f"--grep={holding}"] * bool(holding),
             "-z",
             "--topo-order",
             "--reverse",

@@ -1,0 +1,92 @@
+"""Finished work that a person has undone. Its tasks are blocked, so that nothing comes back by itself."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kelix_action.loop import messages
+from kelix_action.loop.snapshot import Snapshot
+from kelix_action.plan import paths
+from kelix_action.plan.backlog import read_backlog
+from kelix_action.plan.ledger import Entry, entry_ids
+from kelix_action.plan.model import BLOCKED, DONE, KELIX
+from kelix_action.plan.replay import added_task, addition, change
+from kelix_action.system import objects
+from kelix_action.system.git import Git
+
+REVERTED = "reverted: its work was undone; promote it to have it done again"
+# As `git revert` words it. A squash keeps these lines, and may indent them.
+_REVERTS = re.compile(
+    r"^[ \t]*This reverts commit ([0-9a-f]{7,64})\b(?:[^\n]*reversing\s+changes made to ([0-9a-f]{7,64}))?",
+    re.MULTILINE,
+)
+
+
+def withdrawn_ids(git: Git, owner_commit: str, entries: list[Entry]) -> set[str]:
+    """The ids in every version of the owner's copy of the ledger that was later cut short."""
+    since = next(([f"^{item['owner']}"] for item in entries if "owner" in item), [])
+    options = ("--first-parent", "--diff-merges=first-parent", "--format=", "--raw", "--no-abbrev")
+    quiet = ("--no-renames", "--no-follow", "--no-show-signature", "--no-color", "--ignore-missing")
+    found: set[str] = set()
+    for line in git.run("log", *options, *quiet, owner_commit, *since, "--", paths.LEDGER_COPY).splitlines():
+        old, new = line.split()[2:4] if line else ("", "")
+        if line and (git.size(new) or 0) < (git.size(old) or 0):
+            found |= entry_ids(git.read(old) or b"")
+    return found
+
+
+def blocks(snapshot: Snapshot) -> list[Entry]:
+    left_done = set(_left_done(snapshot))
+    if not (snapshot.reverted or left_done):
+        return []
+    history = snapshot.history
+    handled = {item.get("reverts") for item in history.entries}
+    added = {item["task"]: item for item in history.entries if item["type"] == "add"}
+    entries = []
+    for name, receipt in history.receipts.items():
+        task, is_withdrawn = snapshot.live.backlog.by_id.get(name), receipt["id"] in snapshot.reverted
+        if receipt["id"] in handled:
+            continue
+        if task and (name in left_done if task.status == DONE else is_withdrawn and not task.finished):
+            block = change(task, KELIX, status=BLOCKED, diagnosis=REVERTED)
+        elif is_withdrawn and not task and name in added and added[name]["id"] in snapshot.reverted:
+            task = added_task(added[name])
+            block = addition(replace(task, status=BLOCKED, notes=task.notes | {"diagnosis": REVERTED}), KELIX)
+        else:
+            continue
+        entries.append(block | {"reverts": receipt["id"]})
+    return entries
+
+
+def _left_done(snapshot: Snapshot) -> Iterator[str]:
+    """The tasks whose code a new revert takes out without unticking them. A later tick is the owner's."""
+    git, path = snapshot.git, snapshot.owner.backlog.path
+    for commit, ids in _new_reverts(snapshot):
+        if names := [name for name, receipt in snapshot.history.receipts.items() if receipt["id"] in ids]:
+            tasks = read_backlog((git.read(f"{commit}:{path}") or b"").decode(errors="replace")).by_id
+            yield from (name for name in names if name not in tasks or tasks[name].status == DONE)
+
+
+def _new_reverts(snapshot: Snapshot) -> Iterator[tuple[str, set[str]]]:
+    """Each with the entries that it undoes. Whatever the ledger's commits reach was looked at before."""
+    seen = ("", *(layout.base for layout in snapshot.layouts))
+    tips = [tip for tip in (snapshot.owner_commit, *snapshot.pushed) if tip not in seen]
+    if not (tips and snapshot.history.receipts):
+        return
+    git, cancelled = snapshot.git, set()
+    for commit, _, message in reversed(snapshot.log(tips, snapshot.heads, holding="This reverts commit")):
+        if commit not in cancelled:
+            for target, parent in _REVERTS.findall(message):
+                if undone := git.resolve(f"{target}^{{commit}}"):
+                    cancelled.add(undone)
+                    yield commit, _brought_by(git, undone, parent or f"{undone}^")
+
+
+def _brought_by(git: Git, commit: str, parent: str) -> set[str]:
+    """One of our commits names its entry. A merge or a squash brings those that its ledger gains."""
+    if objects.EMAIL in objects.header(git, commit, "author"):
+        return {messages.trailer(objects.message_of(git, commit), messages.ENTRY)}
+    before, after = (entry_ids(git.read(f"{side}:{paths.LEDGER_COPY}") or b"") for side in (parent, commit))
+    return after - before
