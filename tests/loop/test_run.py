@@ -164,6 +164,23 @@ def test_a_cost_limit_that_could_limit_nothing_is_refused(project):
     assert "reports no cost" in loop.run(code=2).err
 
 
+@pytest.mark.parametrize("remedy", ["report a cost", "remove the limit"])
+def test_a_call_of_unknown_cost_stops_a_loop_that_has_a_cost_limit(project, remedy):
+    loop = Loop.of(project, [task(f"T{n}") for n in range(3)], loop={"max_cost_per_day": 5})
+
+    assert "reported no cost" in loop.run().out
+    assert "reported no cost" in loop.run().out
+    assert loop.calls() == ["T0"]
+
+    if remedy == "report a cost":
+        loop.agent(f"{WRITES_ITS_FILE}; {COSTS_A_DOLLAR}")
+        loop.kelix("resume")
+    else:
+        loop.edit(".kelix/kelix.toml", "max_cost_per_day = 5", "")
+    loop.run()
+    assert loop.calls() == ["T0", "T1", "T2"]
+
+
 def test_green_work_without_evidence_is_held_and_approve_lands_it(project):
     loop = Loop.of(project, [UNPROVEN], "echo 'x = 1' > parse.py")
 

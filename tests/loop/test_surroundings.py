@@ -87,12 +87,6 @@ def test_a_working_folder_that_became_a_link_is_not_followed(project):
     assert loop.git("status", "--porcelain") == ""
 
 
-def test_a_cost_limit_that_saw_no_cost_is_pointed_out(project):
-    loop = Loop.of(project, [task("T1")], loop={"max_cost_per_day": 1})
-
-    assert "limited nothing" in loop.run().out
-
-
 def test_commands_may_name_scripts_outside_the_repository(project):
     setup = ["sh ../prepare.sh || true"]
     loop = Loop.of(project, [task("T1")], commands=["../check.sh || true"], verify={"setup": setup})

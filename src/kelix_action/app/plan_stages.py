@@ -5,7 +5,6 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from kelix_action.app.job import Report
 from kelix_action.app.plan_steering import calls_for, goal_of, notice, questions_comment
@@ -122,9 +121,9 @@ def _attempt(snapshot: Snapshot, claim: Entry, session: Session) -> Attempt:
         call_number=calls.call_number(snapshot, claim),
         output=desk.output,
     )
-    made = Attempt(claim["id"], result.outcome, result.reason, **calls.spent(result))
+    made = calls.attempt_of(claim, result)
     if result.outcome != "finished":
-        return replace(made, output=result.text[-3000:])
+        return made
     try:
         return replace(made, patch=desk.collect(result.text).to_bytes())
     except (WorkFailed, GitError) as error:
@@ -173,10 +172,7 @@ def _request_of(snapshot: Snapshot, claim: Entry) -> PlanRequest | None:
 
 def _landing(snapshot: Snapshot, claim: Entry, attempt: Attempt) -> list[Entry]:
     scrub, request = scrubber_for(snapshot.owner.settings).scrub, _request_of(snapshot, claim)
-    facts: dict[str, Any] = {
-        name: round(getattr(attempt, name), 6)
-        for name in ("input_tokens", "output_tokens", "cost", "seconds")
-    }
+    facts = budget.spending(snapshot, claim, attempt)
     # After a review that came meanwhile, this result no longer answers what is asked.
     if request is None or calls_for(snapshot, request) <= request.since:
         return [calls.closing_entry(claim, "cancelled", "the request changed meanwhile", **facts)]

@@ -16,6 +16,7 @@ from kelix_action.loop.store import Store
 from kelix_action.plan import ledger, paths
 from kelix_action.plan.coverage import coverage
 from kelix_action.plan.fleet import BUILT_IN_ROLES
+from kelix_action.plan.history import Spend
 from kelix_action.plan.ledger import Entry
 from kelix_action.plan.spelling import counted
 from kelix_action.system.agents import Agent
@@ -105,13 +106,10 @@ def closing_lines(summary: Summary) -> list[str]:
     receipts, snapshot = summary.receipts, summary.snapshot
     last = {receipt["task"]: receipt for receipt in receipts}
     done = [task for task, receipt in last.items() if receipt["outcome"] == ledger.VERIFIED]
-    tokens = sum(item.get("input_tokens", 0) + item.get("output_tokens", 0) for item in receipts)
-    cost = sum(item.get("cost", 0) for item in receipts)
-    figures = [f"{len(done)} done", f"{len(last) - len(done)} not done", counted(summary.calls, "agent call")]
-    figures += [f"{tokens:,} tokens"] * bool(tokens) + [f"${cost:.2f}"] * bool(cost)
+    spend = Spend.of(receipts, summary.calls)
+    figures = [f"{len(done)} done", f"{len(last) - len(done)} not done", counted(spend.calls, "agent call")]
+    figures += [f"{spend.tokens:,} tokens"] * bool(spend.tokens) + [f"${spend.cost:.2f}"] * bool(spend.cost)
     lines = [f"Run: {', '.join(figures)}"] if receipts else []
-    if summary.calls and not cost and snapshot.live.settings.loop.max_cost_per_day is not None:
-        lines.append("The agent reported no cost, so `[loop] max_cost_per_day` limited nothing.")
     for name in last:
         task = snapshot.live.backlog.by_id.get(name)
         if task and task.notes.get("diagnosis"):

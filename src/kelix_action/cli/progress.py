@@ -15,6 +15,7 @@ from kelix_action.loop.messages import one_line
 from kelix_action.loop.runner import Progress, Summary
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.plan import ledger, paths
+from kelix_action.plan.history import Spend
 from kelix_action.plan.ledger import Entry
 from kelix_action.system.terminal import inert, say, warn
 
@@ -66,7 +67,7 @@ class _LiveProgress:
     def __init__(self) -> None:
         self.print: Callable[[str, str], None] = lambda text, style: say(text)
         self._rows: dict[str, tuple[str, str, float]] = {}  # by claim: task, stage, when it began
-        self._cost, self._tokens = 0.0, 0
+        self._receipts: list[Entry] = []
 
     def stage(self, snapshot: Snapshot, claim: Entry, stage: str) -> None:
         task = snapshot.live.backlog.by_id.get(claim["task"])
@@ -79,8 +80,7 @@ class _LiveProgress:
 
     def closed(self, snapshot: Snapshot, receipt: Entry) -> None:
         self._rows.pop(receipt["start"], None)
-        self._cost += receipt.get("cost", 0)
-        self._tokens += receipt.get("input_tokens", 0) + receipt.get("output_tokens", 0)
+        self._receipts.append(receipt)
         self.print(inert(describe(receipt)), "green" if receipt["outcome"] == ledger.VERIFIED else "yellow")
 
     def table(self) -> Table:
@@ -91,5 +91,6 @@ class _LiveProgress:
         for task, stage, began in list(self._rows.values()):
             minutes, seconds = divmod(int(time.monotonic() - began), 60)
             table.add_row(Text(task), Text(stage, "cyan"), f"{minutes}:{seconds:02}")
-        table.add_row(Text(f"spent ${self._cost:.2f}, {self._tokens:,} tokens", "dim"))
+        spend = Spend.of(self._receipts, len(self._receipts))
+        table.add_row(Text(f"spent ${spend.cost:.2f}, {spend.tokens:,} tokens", "dim"))
         return table

@@ -62,7 +62,7 @@ def receipt_text(snapshot: Snapshot, receipt: Entry) -> str:
         meaning=MEANINGS[receipt["evidence"]],
         rewritten=_files(receipt),
         checks=table(("Check", "Exit code"), checks, LIST_CHARS),
-        spend=spend_text(_spend([receipt], calls=1)),
+        spend=spend_text(Spend.of([receipt], calls=1)),
     )
 
 
@@ -103,9 +103,4 @@ def _unmerged_spend(snapshot: Snapshot) -> Spend:
     """Failed attempts included."""
     entries = snapshot.outstanding
     calls = sum(item["type"] == "start" and "kept" not in item for item in entries)
-    return _spend([item for item in entries if item["type"] == "receipt"], calls)
-
-
-def _spend(receipts: list[Entry], calls: int) -> Spend:
-    names = ("input_tokens", "output_tokens", "cost")
-    return Spend(calls, *(sum(receipt.get(name, 0) for receipt in receipts) for name in names))
+    return Spend.of([item for item in entries if item["type"] == "receipt"], calls)

@@ -61,6 +61,6 @@ def requirements_table(plan: Plan, covered: Coverage, numbers: Mapping[str, int]
 
 def spend_text(spend: Spend) -> str:
     parts = [counted(spend.calls, "agent call")]
-    if spend.input_tokens or spend.output_tokens:
+    if spend.tokens:
         parts.append(f"{spend.input_tokens:,} tokens in, {spend.output_tokens:,} out")
     return ", ".join(parts + [f"${spend.cost:,.2f}"] * bool(spend.cost))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kelix_action.errors import WorkFailed
 from kelix_action.loop import guards
-from kelix_action.loop.calls import call_number, spent
+from kelix_action.loop.calls import attempt_of, call_number
 from kelix_action.loop.handoff import MAX_PATCH_BYTES, Attempt
 from kelix_action.loop.prompt import Prompt, build_prompt
 from kelix_action.loop.proposals import proposals_in
@@ -64,9 +64,9 @@ def attempt(
         output=scratch.path / design if design else None,
         cancel=cancel,
     )
-    made = Attempt(claim["id"], result.outcome, result.reason, **spent(result))
+    made = attempt_of(claim, result)
     if result.outcome != "finished":
-        return replace(made, output=result.text[-3000:])
+        return made
     if not snapshot.git.resolve(start):
         # No branch holds it, so `git gc --prune=now` may have taken it meanwhile.
         start = _starting_point(snapshot, claim, state)

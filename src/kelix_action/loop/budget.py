@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+from kelix_action.loop.handoff import Attempt
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.plan import paths
-from kelix_action.plan.ledger import timestamp
+from kelix_action.plan.history import AMOUNTS
+from kelix_action.plan.ledger import Entry, timestamp
 
 DAY_SECONDS = 24 * 3600
 CALLS_PER_DAY_ON_GITHUB = 25
@@ -45,7 +49,20 @@ def why_overspent(snapshot: Snapshot, on_github: bool) -> str:
     limit = snapshot.live.settings.loop.max_cost_per_day
     if limit is not None and today.cost >= limit:
         return f"${today.cost:.2f} in 24 hours reaches `[loop] max_cost_per_day`; wait, or raise it"
+    if limit is not None and snapshot.history.unpriced_at >= timestamp(-DAY_SECONDS):
+        return (
+            "the agent reported no cost, so `[loop] max_cost_per_day` cannot be kept; have it report one, or"
+            " set `[agent] input_price` and `output_price`, then `resume`, or else remove that limit"
+        )
     return ""
+
+
+def spending(snapshot: Snapshot, claim: Entry, attempt: Attempt) -> dict[str, Any]:
+    """What a receipt says of it. Under a limit in dollars, a call of unknown cost may have used all of it."""
+    facts = {name: round(getattr(attempt, name), 6) for name in (*AMOUNTS, "seconds")}
+    is_limited = snapshot.owner.settings.loop.max_cost_per_day is not None
+    was_answered = attempt.outcome == "finished" and "kept" not in claim
+    return facts | {"unpriced": is_limited and was_answered and not attempt.cost}
 
 
 def why_stopped(snapshot: Snapshot, on_github: bool) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from kelix_action.errors import KelixError, WorkFailed
 from kelix_action.loop import budget, receipts
+from kelix_action.loop.handoff import Attempt
 from kelix_action.loop.pick import QUEUE_SECONDS, require_known_cost
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.loop.store import Store
@@ -22,13 +23,18 @@ def call_number(snapshot: Snapshot, claim: Entry) -> int:
     return calls.index(claim["id"])
 
 
-def spent(result: AgentResult) -> dict[str, Any]:
-    return {
-        "input_tokens": result.input_tokens,
-        "output_tokens": result.output_tokens,
-        "cost": result.cost or 0.0,
-        "seconds": round(result.seconds, 3),
-    }
+def attempt_of(claim: Entry, result: AgentResult) -> Attempt:
+    """Without a patch. The agent's last words are kept if it did not finish."""
+    return Attempt(
+        claim["id"],
+        result.outcome,
+        result.reason,
+        output="" if result.outcome == "finished" else result.text[-receipts.OUTPUT_CHARS :],
+        input_tokens=result.input_tokens,
+        output_tokens=result.output_tokens,
+        cost=result.cost or 0.0,
+        seconds=round(result.seconds, 3),
+    )
 
 
 def start_entry(snapshot: Snapshot, role: str, run: str, *, on_github: bool, **facts: Any) -> Entry:
@@ -72,7 +78,8 @@ def call_agent(
             call_number=call_number(snapshot, claim),
             output=output,
         )
-        closing = closing_entry(claim, result.outcome, result.reason, **spent(result))
+        spent = budget.spending(snapshot, claim, attempt_of(claim, result))
+        closing = closing_entry(claim, result.outcome, result.reason, **spent)
     finally:
         store.update(lambda _: [closing])
     if result.outcome == "unavailable":

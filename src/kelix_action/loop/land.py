@@ -7,7 +7,7 @@ from typing import Any
 
 from kelix_action.errors import WorkFailed
 from kelix_action.loop import guards, messages, receipts, work
-from kelix_action.loop.budget import why_paused
+from kelix_action.loop.budget import spending, why_paused
 from kelix_action.loop.candidate import Candidate, candidate_of
 from kelix_action.loop.evidence import checks_of
 from kelix_action.loop.handoff import Attempt, Verdict
@@ -65,8 +65,7 @@ class _Landing:
         self.snapshot, self.claim, self.verdict = snapshot, claim, verdict
         self.attempt = attempt or Attempt(claim["id"], "failed", "the attempt's job ended without a result")
         self.scrub = scrubber_for(snapshot.live.settings).scrub
-        spent = ("input_tokens", "output_tokens", "cost", "seconds")
-        self.facts: dict[str, Any] = {name: round(getattr(self.attempt, name), 6) for name in spent}
+        self.facts = spending(snapshot, claim, self.attempt)
 
     def entries(self) -> list[Entry]:
         attempt = self.attempt

@@ -84,7 +84,7 @@ def resume(snapshot: Snapshot, discard: bool = False, *, by: str) -> list[Entry]
     """Ends every pause and resets the breaker. After a closed pull request, it discards that work."""
     history = snapshot.history
     entries = _discard(snapshot, by) if discard or CLOSED in history.pauses else []
-    if entries or history.pauses or history.failures_in_a_row:
+    if entries or history.pauses or history.failures_in_a_row or history.unpriced_at:
         entries.append(entry("resume", by=by))
     return entries
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kelix_action.plan import ledger
@@ -10,6 +11,7 @@ from kelix_action.plan.model import BLOCKED, DONE, Task
 from kelix_action.plan.replay import brief
 
 FAILURES = (ledger.FAILED, ledger.UNPROVEN, ledger.HELD)
+AMOUNTS = ("input_tokens", "output_tokens", "cost")  # in a receipt
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +20,14 @@ class Spend:
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float = 0.0
+
+    @classmethod
+    def of(cls, receipts: Sequence[Entry], calls: int) -> Spend:
+        return cls(calls, *(sum(item.get(name, 0) for item in receipts) for name in AMOUNTS))
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
 
 
 class History:
@@ -36,6 +46,7 @@ class History:
         self.steering: dict[str, Entry] = {}  # by key
         self.discarded: set[str] = set()  # entry ids
         self.failures_in_a_row = 0
+        self.unpriced_at = ""  # when a call last reported no cost under a limit in dollars, until a resume
         self._failures: dict[str, list[Entry]] = {}
         self._last_failure: dict[str, Entry] = {}
         self._spent: dict[str, Spend] = {}
@@ -58,11 +69,7 @@ class History:
     def spend(self, since: str = "") -> Spend:
         if since not in self._spent:
             calls = sum(item["at"] >= since and "kept" not in item for item in self.starts.values())
-            recent = [item for item in self.outcomes if item["at"] >= since]
-            amounts = ("input_tokens", "output_tokens", "cost")
-            self._spent[since] = Spend(
-                calls, *(sum(item.get(name, 0) for item in recent) for name in amounts)
-            )
+            self._spent[since] = Spend.of([item for item in self.outcomes if item["at"] >= since], calls)
         return self._spent[since]
 
     def _start(self, item: Entry) -> None:
@@ -72,6 +79,8 @@ class History:
         self.claims.pop(item["start"], None)
         self.outcomes.append(item)
         outcome, task = item["outcome"], item.get("task")
+        if "unpriced" in item:
+            self.unpriced_at = item["at"]
         if outcome == ledger.VERIFIED:
             self.failures_in_a_row = 0
         elif outcome in FAILURES and not item.get("excused"):
@@ -116,7 +125,7 @@ class History:
             self.pauses.pop(item["cause"], None)
         else:
             self.pauses.clear()
-            self.failures_in_a_row = 0
+            self.failures_in_a_row, self.unpriced_at = 0, ""
 
     def _discard(self, item: Entry) -> None:
         self.discarded.update(item["entries"])
