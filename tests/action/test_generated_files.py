@@ -11,6 +11,7 @@ from kelix_action.app.action_address import action_address
 from kelix_action.app.workflows import LOOP, WORKFLOWS, github_files, secret_names
 from kelix_action.errors import KelixError
 from kelix_action.plan.settings import ADAPTERS, AgentSettings, Settings
+from kelix_action.system.files import DiskFiles
 from kelix_action.system.presets import PRESETS
 
 ROOT = Path(__file__).parents[2]
@@ -27,7 +28,7 @@ def load(path):
 
 
 def jobs(adapter="claude", **agent):
-    files = github_files(ACTION, Settings(AgentSettings(adapter, **agent)))
+    files = github_files(ACTION, Settings(AgentSettings(adapter, **agent)), DiskFiles(ROOT))
     workflows = [yaml.safe_load(files[path]) for path in WORKFLOWS]
     assert all(workflow["permissions"] == {} for workflow in workflows)
     return {name: job for workflow in workflows for name, job in workflow["jobs"].items()}
@@ -83,9 +84,21 @@ def test_the_attempt_job_outlasts_its_agent():
 )
 def test_the_agent_gets_the_secrets_that_its_settings_name(agent, names):
     assert secret_names(Settings(agent)) == names
-    assert yaml.safe_load(github_files(ACTION, Settings(agent))[LOOP])["jobs"]["attempt"]["steps"][-1][
-        "env"
-    ] == {name: f"${{{{ secrets.{name} }}}}" for name in names}
+    loop = yaml.safe_load(github_files(ACTION, Settings(agent), DiskFiles(ROOT))[LOOP])
+    assert loop["jobs"]["attempt"]["steps"][-1]["env"] == {
+        name: f"${{{{ secrets.{name} }}}}" for name in names
+    }
+
+
+def test_only_the_jobs_that_run_code_fetch_submodules_and_large_files(project):
+    project.write({".gitmodules": '[submodule "lib"]\n', ".gitattributes": "*.bin filter=lfs -text\n"})
+
+    loop = yaml.safe_load(github_files(ACTION, Settings(), DiskFiles(project.root))[LOOP])
+
+    options = {name: job["steps"][0]["with"] for name, job in loop["jobs"].items()}
+    fetching = {name for name, given in options.items() if given.keys() >= {"submodules", "lfs"}}
+    assert fetching == {"attempt", "verify"}
+    assert "submodules" not in jobs()["attempt"]["steps"][0]["with"]
 
 
 @pytest.mark.parametrize("given", ["a/b@v1", " a/b@v1\n", "https://github.com/a/b.git@v1"])

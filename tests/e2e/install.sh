@@ -54,7 +54,7 @@ base_image() {
         --customize-hook='chroot "$1" python3 -m venv /usr/local' "$1" "$RIG/base.tar"
 }
 
-debian="buildah mmdebstrap debian-archive-keyring iproute2 shellcheck"
+debian="buildah mmdebstrap debian-archive-keyring git-lfs iproute2 shellcheck"
 # shellcheck disable=SC2086 # a list of words
 if [ "$(dpkg-query --show --showformat '${db:Status-Status}\n' $debian 2>&1 | sort -u)" != installed ]; then
     apt-get update -qq

@@ -8,6 +8,7 @@ import pytest
 from kelix_action.app.action_address import action_address
 from kelix_action.app.workflows import ISSUE_FORM, github_files
 from kelix_action.plan.settings import ADAPTERS, AgentSettings, Settings
+from kelix_action.system.files import DiskFiles
 from tests.e2e import rig
 from tests.e2e.act import ACTION
 
@@ -20,9 +21,13 @@ def files(project):
     shutil.copytree(rig.ROOT / ".github", project.root / ".github")
     shutil.copy(rig.ROOT / "action.yml", project.root)
     for adapter, action in [*((name, ACTION) for name in ADAPTERS), ("claude", "example/kelix-action@v1")]:
-        generated = github_files(action_address(action), Settings(AgentSettings(adapter)))
+        generated = github_files(
+            action_address(action), Settings(AgentSettings(adapter)), DiskFiles(project.root)
+        )
         name = f"workflows/{adapter}-{action[-2:]}-"
         project.write({path.replace("workflows/", name): text for path, text in generated.items()})
+        # For every set but the first.
+        project.write({".gitmodules": '[submodule "lib"]\n', ".gitattributes": "*.bin filter=lfs\n"})
     return project.root
 
 

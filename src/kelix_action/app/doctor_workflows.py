@@ -42,7 +42,7 @@ def _outdated(snapshot: Snapshot, texts: dict[str, str]) -> Check | None:
     """Added lines are the owner's business. A line that we would write, and that is absent, is reported."""
     step = _OUR_STEP.search("\n".join(texts.values()))
     used = ActionAddress(step[1], step[2]) if step else ActionAddress("OWNER/REPO", "REF")
-    wanted = github_files(used, snapshot.owner.settings)
+    wanted = github_files(used, snapshot.owner.settings, snapshot.files)
     for path, text in texts.items():
         present = set(_lines(text))
         absent = (line for line in _lines(wanted[path]) if line not in present and not _THEIRS.match(line))

@@ -20,7 +20,8 @@ from kelix_action.plan.settings import Settings
 from kelix_action.system.container import agent_user
 from kelix_action.system.environment import check_environment
 from kelix_action.system.git import Git
-from kelix_action.system.process import drop_privileges_to, run_process
+from kelix_action.system.privileges import drop_privileges_to
+from kelix_action.system.process import run_process
 from kelix_action.system.secrets import scrubber_for
 from kelix_action.system.session import new_run_id
 

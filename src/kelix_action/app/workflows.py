@@ -10,6 +10,7 @@ from kelix_action.loop.pick import RUNS_PER_CANDIDATE
 from kelix_action.plan.settings import Settings
 from kelix_action.system.agents import preset_for
 from kelix_action.system.environment import is_secret_name, named_in
+from kelix_action.system.files import Files
 from kelix_action.templates import render
 
 LINT = ".github/workflows/kelix-lint.yml"
@@ -23,7 +24,7 @@ _LONGEST_JOB_MINUTES = 360  # on GitHub's runners
 _SECRET = re.compile(r"(?!GITHUB_|GH_)[A-Za-z_]\w*", re.ASCII)
 
 
-def github_files(action: ActionAddress, settings: Settings) -> dict[str, str]:
+def github_files(action: ActionAddress, settings: Settings, project: Files) -> dict[str, str]:
     """Each file's text, by its path in the repository."""
     preset, verify = preset_for(settings.agent.adapter, settings.agent.command), settings.verify
     checks = len(verify.setup) + len(verify.commands) + 1
@@ -32,6 +33,8 @@ def github_files(action: ActionAddress, settings: Settings) -> dict[str, str]:
         "branch_prefix": settings.git.branch_prefix.replace("'", "''"),
         "install": preset.install if preset else "",
         "secrets": secret_names(settings),
+        "submodules": bool(project.size(".gitmodules")),
+        "lfs": b"filter=lfs" in (project.read(".gitattributes") or b""),
         "attempt_minutes": _job_minutes(settings.agent.timeout_seconds),
         "verify_minutes": _job_minutes(RUNS_PER_CANDIDATE * checks * verify.timeout_seconds),
     }

@@ -12,7 +12,7 @@ from kelix_action.errors import OK
 from kelix_action.github.pulls import SETTING
 from kelix_action.plan.settings import ADAPTERS, Settings
 from kelix_action.planning.importers.discover import has_plans
-from kelix_action.system.files import find_root
+from kelix_action.system.files import DiskFiles, find_root
 from kelix_action.system.git import open_repository
 from kelix_action.system.terminal import say, warn
 
@@ -32,7 +32,7 @@ def execute(args: argparse.Namespace) -> int:
     files = {init.GOAL: init.goal_template(), **seed.files}
     on_github = args.github or args.action is not None
     if on_github:
-        files |= github_files(action_address(args.action), seed.config.settings)
+        files |= github_files(action_address(args.action), seed.config.settings, DiskFiles(git.root))
     spec = importing.kiro_spec(git.root, args.from_spec) if args.from_spec else None
     prepared = importing.prepare(git.root, spec) if spec else None
     created = init.create(git.root, files)

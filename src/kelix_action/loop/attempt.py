@@ -25,7 +25,7 @@ from kelix_action.system.agents import Agent
 from kelix_action.system.features import checklist_of, design_of
 from kelix_action.system.files import CommitFiles
 from kelix_action.system.git import GitError
-from kelix_action.system.process import hand_over
+from kelix_action.system.privileges import hand_over
 from kelix_action.system.scratch import Scratch
 from kelix_action.system.secrets import scrubber_for
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Sequence
 
 from kelix_action.loop.file_kinds import LOCK_FILES, is_test
@@ -19,6 +20,7 @@ from kelix_action.system.secrets import Scrubber
 
 TOO_LARGE = f"the patch is larger than the limit of {MAX_PATCH_BYTES // 2**20} MiB"
 _PROTECTED = (".github", paths.PLAN_DIR)
+_LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\n(ext-.*\n)*oid sha256:")
 
 
 def is_promoted(task: Task) -> bool:
@@ -49,9 +51,12 @@ def violation(snapshot: Snapshot, task: Task, changes: Sequence[Change]) -> str:
     if all(change.path == paths.PROJECT_MEMORY for change in changes):
         return "the agent changed nothing"
     docs = Features(snapshot.files).doc_files(task)
+    moved = {change.old.id for change in changes if change.old}
     for change in changes:
         if reason := _forbidden(snapshot, task, change, docs) or _not_a_file(snapshot.git, change):
             return reason
+        if change.new and change.new.id not in moved and _is_lfs_pointer(snapshot.git, change.new):
+            return f"the patch makes {change.path} a new file in Git LFS, which the runner cannot upload"
     return ""
 
 
@@ -84,6 +89,10 @@ def _not_a_file(git: Git, change: Change) -> str:
         if resolved.partition("/")[0] in ("", "..", ".git"):
             return f"the patch makes {change.path} a link to outside the repository"
     return ""
+
+
+def _is_lfs_pointer(git: Git, blob: objects.Blob) -> bool:
+    return _size(git, blob) < 1024 and bool(_LFS_POINTER.match(objects.content(git, blob)))
 
 
 def _size(git: Git, blob: objects.Blob | None) -> int:

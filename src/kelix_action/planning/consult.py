@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from kelix_action.errors import WorkFailed
 from kelix_action.loop.calls import call_agent
 from kelix_action.loop.store import Store
-from kelix_action.system.process import hand_over
+from kelix_action.system.privileges import hand_over
 from kelix_action.system.scratch import Scratch
 from kelix_action.system.session import Session
 

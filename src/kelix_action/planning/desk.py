@@ -17,7 +17,7 @@ from kelix_action.plan.globs import matches
 from kelix_action.plan.model import MAX_FILE_BYTES, Finding, Task
 from kelix_action.system import objects
 from kelix_action.system.files import DiskFiles
-from kelix_action.system.process import hand_over
+from kelix_action.system.privileges import hand_over
 from kelix_action.system.scratch import Scratch
 from kelix_action.system.secrets import scrubber_for
 

@@ -20,11 +20,9 @@ from pathlib import Path
 
 from kelix_action.system import keeper as keeper_script
 from kelix_action.system.activity import Activity
-from kelix_action.system.privileges import drop_privileges_to, hand_over, unprivileged_user
+from kelix_action.system.privileges import unprivileged_user
 from kelix_action.system.secrets import Scrubber
 from kelix_action.system.transcript import Transcript
-
-__all__ = ["STDERR", "STDOUT", "Finished", "drop_privileges_to", "hand_over", "run_process"]
 
 STDOUT, STDERR = 1, 2
 _CHUNK_BYTES = 2**16

@@ -6,12 +6,12 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from kelix_action.system import objects
 from kelix_action.system.git import Git, GitError
-from kelix_action.system.process import hand_over
+from kelix_action.system.privileges import hand_over
 from kelix_action.system.refs import common_dir
 
 # Never part of a patch, even where a project forgot to ignore them.
@@ -42,16 +42,18 @@ class Scratch:
     plants have no effect. Both borrow the source's objects.
     """
 
-    def __init__(self, source: Git, folder: Path) -> None:
-        self.path = folder / "tree"
+    def __init__(self, source: Git, folder: Path, path: Path | None = None) -> None:
+        self.path = path or folder / "tree"
         self._objects = source
         self._source = common_dir(source).resolve()
         self._is_partial = any(self._source.glob("objects/pack/*.promisor"))
         self._private = folder / "git"
-        self.path.mkdir(parents=True)
+        self._submodules: dict[str, Scratch] = {}
+        for needed in (folder, self.path):
+            needed.mkdir(parents=True, exist_ok=True)
         self.git = Git(folder, {"GIT_DIR": str(self._private), "GIT_WORK_TREE": str(self.path)})
 
-    def check_out(self, commit: str, keep: Iterable[str] = ()) -> None:
+    def check_out(self, commit: str, keep: Sequence[str] = ()) -> None:
         """Make the tree exactly `commit`, apart from the untracked paths in `keep`."""
         if self._is_gone():
             self._start_afresh()
@@ -72,12 +74,17 @@ class Scratch:
                 self._reset(commit)
         self._make_repository(self.path / ".git", commit)
         shutil.copy2(self._private / "index", self.path / ".git" / "index")
+        if self._objects.resolve(f"{commit}:.gitmodules"):
+            self._check_out_submodules(keep)
         hand_over(self.path)
 
     def snapshot(self, even_if_ignored: Iterable[str] = ()) -> str:
         """The tree as it is now, committed or not, without ignored files."""
         if self._is_gone():
             raise GitError("the agent removed its working folder")
+        for path in self._pinned_commits():
+            # Git would run `git status` there, under whatever configuration was left for it.
+            remove(self.path / path / ".git")
         self.git.run("-C", str(self.path), "add", "--all")
         if present := [path for path in even_if_ignored if (self.path / path).is_file()]:
             self.git.run("-C", str(self.path), "add", "--force", "--", *present)
@@ -85,7 +92,28 @@ class Scratch:
 
     def untracked(self) -> list[str]:
         found = self.git.names("-C", str(self.path), "ls-files", "-z", "--others", "--directory")
+        for top, submodule in self._submodules.items():
+            found += [] if submodule._is_gone() else [f"{top}/{path}" for path in submodule.untracked()]
         return [path.rstrip("/") for path in found]
+
+    def _pinned_commits(self) -> dict[str, str]:
+        """By submodule, unless a link now leads its path elsewhere."""
+        listed = self.git.output("ls-files", "-z", "--stage")
+        links = re.findall(rb"\x00160000 (\w+) \d\t([^\x00]*)", b"\0" + listed)
+        pinned = {os.fsdecode(path): commit.decode() for commit, path in links}
+        return {path: commit for path, commit in pinned.items() if _is_folder(self.path, path)}
+
+    def _check_out_submodules(self, keep: Sequence[str]) -> None:
+        """Those that the source has, so that neither the network nor credentials are needed."""
+        for path, commit in self._pinned_commits().items():
+            owners = self._objects.root / path
+            if path not in self._submodules and (owners / ".git").exists():
+                source = Git(owners, {"GIT_DIR": str(owners / ".git")})
+                folder = self._private.with_name(f"submodule-{len(self._submodules)}")
+                self._submodules[path] = Scratch(source, folder, self.path / path)
+            if (submodule := self._submodules.get(path)) and submodule._objects.resolve(commit):
+                inside = [name.removeprefix(f"{path}/") for name in keep if name.startswith(f"{path}/")]
+                submodule.check_out(commit, inside)
 
     def _is_gone(self) -> bool:
         return self.path.is_symlink() or not self.path.is_dir()
@@ -108,7 +136,10 @@ class Scratch:
             f"[core]\nrepositoryformatversion = {int(sha256)}\nautocrlf = false\nsafecrlf = false\n"
             "fileMode = true\nsymlinks = true\nignoreStat = false\ntrustCtime = true\ncheckStat = default\n"
             f"splitIndex = false\nsparseCheckout = false\nexcludesFile = {os.devnull}\n[gc]\nauto = 0\n"
+            "[submodule]\nrecurse = false\n"
             f"[user]\nname = {objects.NAME}\nemail = {objects.EMAIL}\n[commit]\ngpgSign = false\n"
+            # A file that the source has not fetched from Git LFS stays a pointer.
+            f'[lfs]\nurl = "{self._source.as_uri()}"\nskipDownloadErrors = true\n'
         )
         files = {
             "HEAD": "ref: refs/heads/task\n",
@@ -137,6 +168,10 @@ def remove(path: Path) -> None:
         for child in path.iterdir():
             remove(child)
         path.rmdir()
+
+
+def _is_folder(root: Path, path: str) -> bool:
+    return (root / path).resolve() == root.resolve() / path and (root / path).is_dir()
 
 
 def _escape(path: str) -> str:
