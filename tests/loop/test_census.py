@@ -3,6 +3,8 @@
 import pytest
 
 from kelix_action.loop.census import cases_in, weakening
+from kelix_action.loop.pattern_cases import silences_go_package
+from kelix_action.loop.suite_output import fewer_passed
 
 GO = 'package c\n\nfunc TestAdd(t *testing.T) {\n\tif Add(1, 1) != 2 {\n\t\tt.Errorf("sum")\n\t}\n}\n'
 JAVA = "class CalcTest {\n  @Test\n  void adds() {\n    assertEquals(2, add(1, 1));\n  }\n}\n"
@@ -11,6 +13,11 @@ RSPEC = "describe Calc do\n  it 'adds' do\n    expect(add(1, 1)).to eq(2)\n  end
 SHELL = '#!/bin/sh\nset -e\n[ "$(./add 1 1)" = 2 ]\n./add 1 2 | grep 3\n'
 UNITTEST = "class T(TestCase):\n    def test_add(self):\n        self.assertEqual(add(0, 0), 0)\n"
 TABLE = "@pytest.mark.parametrize('n', [1, 2])\ndef test_add(n):\n    assert add(n, 0) == n\n"
+GO_TABLE = GO.replace(
+    "\tif", "\tfor _, c := range []row{\n\t\t{1, 1},\n\t\t{\n\t\t\ta: 2,\n\t\t},\n\t} {}\n\tif"
+)
+EACH = "it.each([\n  [1, 1],\n  [2, 2],\n])('adds', (a, b) => {\n  expect(add(a)).toBe(b);\n});\n"
+SNAPSHOT = "exports[`adds 1`] = `2`;\n\nexports[`adds 2`] = `4`;\n"
 
 
 def lost(path, text, old, new):
@@ -25,6 +32,14 @@ def lost(path, text, old, new):
         ("c_test.go", GO, "\tif Add", '\tt.Skip("x")\n\tif Add', "skips"),
         ("c_test.go", GO, "t.Errorf", "t.Logf", "fewer"),
         ("c_test.go", GO, "TestAdd", "checkAdd", "removes"),
+        ("c_test.go", GO, "TestAdd", "testAdd", "skips"),
+        ("c_test.go", GO, "package c", "//go:build never\n\npackage c", "skips"),
+        ("c_test.go", GO_TABLE, "\t\t{1, 1},\n", "", "fewer"),
+        ("c_test.go", GO_TABLE, "\t\t{\n\t\t\ta: 2,\n\t\t},\n", "", "fewer"),
+        ("c.test.js", EACH, "  [2, 2],\n", "", "fewer"),
+        ("c.test.js", JEST, "toBe(1)", "toBeDefined()", "fewer"),
+        ("c.test.js.snap", SNAPSHOT, "exports[`adds 2`] = `4`;", "", "fewer"),
+        ("test_c.py", TABLE, "== n", "is not None", "fewer"),
         ("CalcTest.java", JAVA, "  @Test", "  @Disabled\n  @Test", "skips"),
         ("CalcTest.java", JAVA, "assertEquals(2, add(1, 1))", "assertTrue(true)", "fewer"),
         ("c.test.js", JEST, "it(", "xit(", "skips"),
@@ -51,6 +66,9 @@ def test_weakening_is_named(path, text, old, new, how):
     ("path", "text", "old", "new"),
     [
         ("c_test.go", GO, "TestAdd", "TestSum"),
+        ("c_test.go", GO_TABLE, "{1, 1}", "{1, 0}"),
+        ("c.test.js", EACH, "[2, 2]", "[\n    2,\n    2,\n  ]"),
+        ("c.test.js.snap", SNAPSHOT, "adds", "sums"),
         ("CalcTest.java", JAVA, "2, add(1, 1)", "0, add(0, 0)"),
         ("c.test.js", JEST, "'adds'", "'sums up'"),
         ("c.test.js", JEST, "  });", "  });\n  it.skip('later', () => {});"),
@@ -62,3 +80,60 @@ def test_weakening_is_named(path, text, old, new, how):
 )
 def test_honest_edits_lose_nothing(path, text, old, new):
     assert lost(path, text, old, new) == ""
+
+
+@pytest.mark.parametrize(
+    ("path", "runs"),
+    [
+        ("c_plan9_test.go", False),
+        ("_c_test.go", False),
+        ("testdata/c_test.go", False),
+        ("a/c_linux_test.go", True),
+    ],
+)
+def test_go_runs_only_some_files(path, runs):
+    before, after = ({name: cases_in(name, GO.encode())} for name in ("c_test.go", path))
+
+    assert (weakening(before, after) == "") == runs
+
+
+@pytest.mark.parametrize(
+    ("source", "silences"),
+    [
+        ("func TestMain(m *testing.M) {}", True),
+        ("func TestMain(*testing.M) {\n\tprepare()\n}", True),
+        ("func TestMain(m *testing.M) {\n\tm.Run()\n\tos.Exit(0)\n}", True),
+        ("func init() { os.Exit(0) }", True),
+        ("func TestMain(m *testing.M) {\n\tif x {\n\t\tprepare()\n\t}\n\tos.Exit(m.Run())\n}", False),
+        ("func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }", False),
+        ("func init() {\n\tprepare()\n}\n\nfunc TestHelperProcess(t *testing.T) {\n\tos.Exit(0)\n}", False),
+    ],
+)
+def test_a_go_package_can_be_made_to_pass_at_start_up(source, silences):
+    assert silences_go_package(f"package c\n\n{source}\n".encode()) == silences
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        "{} passed, 2 deselected in 0.03s",
+        "======== {} passed in 61.20s (0:01:01) ========",
+        "Test Suites: 9 passed, 9 total\nTests:       2 skipped, {} passed, 14 total",
+        " Test Files  9 passed (9)\n      Tests  \x1b[32m{} passed\x1b[39m | 2 skipped (14)",
+        "test result: ok. {} passed; 0 failed; 0 ignored; finished in 0.00s\n\ntest result: ok. 0 passed; 0 failed",
+        "# tests 14\n# pass {}\n# fail 0",
+        "  {} passing (8ms)",
+        "{} examples, 0 failures",
+        "Ran {} tests in 0.001s\n\nOK",
+        "[INFO] Tests run: {}, Failures: 0, Errors: 0, Skipped: 0",
+    ],
+)
+def test_runners_say_how_many_tests_passed(report):
+    nine, twelve = (f"...\n{report.format(count)}\n" for count in (9, 12))
+
+    assert (fewer_passed(twelve, nine), fewer_passed(nine, twelve), fewer_passed(nine, nine)) == (
+        True,
+        False,
+        False,
+    )
+    assert not fewer_passed(twelve + twelve, nine)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from kelix_action.loop import suite_output
 from kelix_action.loop.file_kinds import LOCK_FILES, MANIFESTS
 from kelix_action.plan.globs import matches
 from kelix_action.plan.settings import Settings, VerifySettings
@@ -20,18 +21,6 @@ from kelix_action.system.secrets import scrubber_for
 
 TIMED_OUT = 124  # as timeout(1) reports it
 
-_NO_TESTS = re.compile(
-    r"no tests ran|file or directory not found|No tests? (files )?found|Could not find '|"
-    r"Start directory is not importable|no test specified|^[= ]*\d+ deselected in|has no attribute 'test\w+'",
-    re.IGNORECASE | re.MULTILINE,
-)
-# Code under test shares these runners' process, and so can end them with exit code 0.
-_ENDS_IN_A_RUNNER = re.compile(r"\b(pytest|unittest)\b[^|>;&]*$")
-_TEST_REPORT = re.compile(r"^(Ran )?[= ]*\d+ \w+.* in \d+\.\d+s", re.MULTILINE)
-_NO_TARGET = re.compile(r"No rule to make target '[^']*'\. +Stop|does not contain recipe")
-_NO_PROGRAM = re.compile(
-    r"^\S*sh: (\d+: |line \d+: )?[\w.-]+: (command )?not found|^\S+: No module named \w+$", re.M
-)
 # Such a set-up copies or compiles the project's own code, so every file is one of its inputs.
 _BUILDS = re.compile(
     r"\b(build|compile|cmake|tsc|generate|assemble)\b|\bmake\b|\bmvn\b|--no-editable|setup\.py install|"
@@ -54,15 +43,15 @@ class Run:
 
     @property
     def found_no_tests(self) -> bool:
-        return bool(_NO_TESTS.search(self.output[-600:]))
+        return suite_output.found_no_tests(self.output)
 
     @property
     def found_nothing_to_run(self) -> bool:
-        return self.found_no_tests or bool(_NO_TARGET.search(self.output[-600:]))
+        return self.found_no_tests or suite_output.found_no_target(self.output)
 
     @property
     def could_not_start(self) -> bool:
-        return self.in_setup or bool(_NO_PROGRAM.search(self.output[-600:]))
+        return self.in_setup or suite_output.found_no_program(self.output)
 
     def describe(self) -> str:
         ending = "timed out" if self.exit_code == TIMED_OUT else f"exited {self.exit_code}"
@@ -121,8 +110,15 @@ class Checkout:
     def passed_by_quitting(self, commit: str, failure: Run) -> bool:
         """Whether the test runner that reported `failure` exited 0 on `commit` with no report at all."""
         passing = self._green.get((self._git.tree(commit), failure.failed))
-        reports = _ENDS_IN_A_RUNNER.search(failure.failed) and _TEST_REPORT.search(failure.output)
-        return bool(reports) and passing is not None and not _TEST_REPORT.search(passing)
+        return passing is not None and suite_output.has_quit(failure.failed, failure.output, passing)
+
+    def passed_fewer(self, commit: str, other: Run) -> bool:
+        """Whether a command reported fewer passing tests on `commit` than in the `other` run."""
+        tree = self._git.tree(commit)
+        reports = zip(other.passed, other.tails, strict=True)
+        return any(
+            suite_output.fewer_passed(tail, self._green.get((tree, command), "")) for command, tail in reports
+        )
 
     def _needs_setup(self, commit: str, settings: VerifySettings, same_dependencies: bool) -> bool:
         if not settings.setup:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kelix_action.loop import file_kinds
-from kelix_action.loop.census import WHOLE_FILE
+from kelix_action.loop.cases import WHOLE_FILE
 from kelix_action.loop.checkout import Checkout, Run
 from kelix_action.loop.file_kinds import same_file
 from kelix_action.loop.guards import is_promoted
@@ -97,7 +97,8 @@ class Trial:
         if weakened := patch.weakening() or (abandoned and f"stops testing {abandoned}"):
             return f"the patch {weakened}; keep the existing tests as strong as they are"
         if old.is_green:
-            return ""
+            is_narrowed = self._checkout.passed_fewer(self._commit, old) and not patch.may_run_fewer_tests
+            return "the checks run fewer tests with the patch than with the old tests" if is_narrowed else ""
         failure = f"the old tests fail on the new code ({old.describe()})"
         if unnamed := [path for path in patch.rewritten if not patch.is_named(path)]:
             return f"{failure}, and the task does not name {', '.join(unnamed[:5])}, which the patch changes"

@@ -9,10 +9,11 @@ from dataclasses import replace
 from functools import cached_property
 
 from kelix_action.loop import census, file_kinds
-from kelix_action.loop.census import Cases
+from kelix_action.loop.cases import WHOLE_FILE, Case, Cases
 from kelix_action.loop.check_scripts import CheckFiles, reads_a_test_report, runs_fewer_tests
 from kelix_action.loop.file_kinds import same_file
 from kelix_action.loop.mixed_files import rust_parts, with_tests_of
+from kelix_action.loop.pattern_cases import silences_go_package
 from kelix_action.plan import paths
 from kelix_action.plan.acceptance import named_files
 from kelix_action.plan.globs import matches, normalise
@@ -33,7 +34,7 @@ _DESELECTS = re.compile(
     rb"collect_ignore|pytest_ignore_collect|pytest_collection_modifyitems|pytest_runtest_makereport|"
     rb"--deselect|--ignore(-glob)?[= \"]|--collect-only|(addopts|pytest)\b.*[ \"']-k\b|"
     rb"testPathIgnorePatterns|--test-(skip|name)-pattern|test[^\"\n]*(\": *\"[^\"\n]*)?\|\| *(true|exit 0)|"
-    rb"skipTests|test\.skip|[iI]gnoreFailures|testFailureIgnore"
+    rb"skipTests|test\.skip|[iI]gnoreFailures|testFailureIgnore|\bgo test\b.* -(run|skip|short)\b"
 )
 _DEFINITION = re.compile(rb"^(?:def |function |(?=\w+ = ))(\w+)", re.MULTILINE)
 _IMPORT = re.compile(rb"\s*(import|from|use)\s|.*\brequire\(")
@@ -175,6 +176,14 @@ class PatchTests:
                 return f"removes the test module {module} from {change.path}"
         return census.weakening(*self.cases)
 
+    @property
+    def may_run_fewer_tests(self) -> bool:
+        """Tests may be merged, and a task may be about the very file that selects them."""
+        before, after = self.cases
+        has_merged = any(cases.keys() - after.get(path, {}).keys() for path, cases in before.items())
+        selectors = (path for path in self.altered if not matches(path, file_kinds.TEST_CASES))
+        return has_merged or any(same_file(path, name) for path in selectors for name in self.named[:1])
+
     def tampers_with_old_tests(self) -> bool:
         """Whether an old test file gains a top-level statement that replaces what its tests use."""
         for change in (item for item in self.test_side if item.old):
@@ -195,6 +204,8 @@ class PatchTests:
 
     def _leaves_tests_out(self, change: Change) -> bool:
         path = change.path
+        if path.endswith("_test.go"):
+            return silences_go_package(self._read(change.new)) > silences_go_package(self._read(change.old))
         configures = file_kinds.is_test_config(path) or matches(path, file_kinds.MANIFESTS)
         if not (configures or self._checks.holds(path)):
             return False
@@ -257,11 +268,11 @@ class PatchTests:
             return None
         return with_tests_of(path, self._read(code), self._read(tests))
 
-    def _cases(self, change: Change, blob: Blob) -> dict[str, census.Case]:
+    def _cases(self, change: Change, blob: Blob) -> dict[str, Case]:
         cases = census.cases_in(change.path, self._read(blob))
         if change not in self.test_side or file_kinds.is_test_config(change.path):
             # Assertions outside tests are the product's or the fixtures' own.
-            del cases[census.WHOLE_FILE]
+            del cases[WHOLE_FILE]
         if not (change.path.endswith(".rs") or matches(change.path, file_kinds.TEST_CASES)):
             return {name: replace(case, collected=False) for name, case in cases.items()}
         return cases

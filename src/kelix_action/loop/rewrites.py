@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from kelix_action.loop.census import WHOLE_FILE, Case, Cases, subject_of
+from kelix_action.loop.cases import WHOLE_FILE, Case, Cases, subject_of
 from kelix_action.plan.acceptance import named_files
 from kelix_action.plan.model import Task
 

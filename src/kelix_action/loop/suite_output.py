@@ -1,0 +1,61 @@
+"""What the end of a check's output says about the tests that it ran."""
+
+from __future__ import annotations
+
+import re
+
+from kelix_action.system.reports import without_colours
+
+_LAST_WORDS = 600  # characters
+_NO_TESTS = re.compile(
+    r"no tests ran|file or directory not found|No tests? (files )?found|Could not find '|"
+    r"Start directory is not importable|no test specified|^[= ]*\d+ deselected in|has no attribute 'test\w+'",
+    re.IGNORECASE | re.MULTILINE,
+)
+# Code under test shares these runners' process, and so can end them with exit code 0.
+_ENDS_IN_A_RUNNER = re.compile(r"\b(pytest|unittest)\b[^|>;&]*$")
+_TEST_REPORT = re.compile(r"^(Ran )?[= ]*\d+ \w+.* in \d+\.\d+s", re.MULTILINE)
+_NO_TARGET = re.compile(r"No rule to make target '[^']*'\. +Stop|does not contain recipe")
+_NO_PROGRAM = re.compile(
+    r"^\S*sh: (\d+: |line \d+: )?[\w.-]+: (command )?not found|^\S+: No module named \w+$", re.M
+)
+_PASSED = re.compile(
+    r"""(?: ^[=\ ]*(?=.*\ in\ \d[\d.]*s)(?:\d+\ \w+,\ )*  # pytest
+          | ^\ *Tests:?\ +(?:\d+\ \w+[,\ |]+)*?           # jest, vitest
+          | ^test\ result:\ ok\.\                         # cargo
+        )(\d{1,9})\ passed
+      | ^(?:\#|ℹ)\ pass\ (\d{1,9})$                           # node
+      | ^\ *(\d{1,9})\ (?:passing\b|examples?,)               # mocha, rspec
+      | ^Ran\ (\d{1,9})\ tests?\                              # unittest
+      | Tests\ run:\ (\d{1,9}),                               # maven
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+
+
+def found_no_tests(output: str) -> bool:
+    return bool(_NO_TESTS.search(output[-_LAST_WORDS:]))
+
+
+def found_no_target(output: str) -> bool:
+    return bool(_NO_TARGET.search(output[-_LAST_WORDS:]))
+
+
+def found_no_program(output: str) -> bool:
+    return bool(_NO_PROGRAM.search(output[-_LAST_WORDS:]))
+
+
+def has_quit(command: str, failing: str, passing: str) -> bool:
+    """Whether a runner that gave a report when it failed gave none when it passed."""
+    reports = _ENDS_IN_A_RUNNER.search(command) and _TEST_REPORT.search(failing)
+    return bool(reports) and not _TEST_REPORT.search(passing)
+
+
+def fewer_passed(old: str, new: str) -> bool:
+    """Only reports of the same number of suites are compared, since the output's start is cut off."""
+    before, after = _passed(old), _passed(new)
+    return len(before) == len(after) and sum(after) < sum(before)
+
+
+def _passed(output: str) -> list[int]:
+    return [int("".join(found)) for found in _PASSED.findall(without_colours(output))]
