@@ -22,3 +22,9 @@ class WorkFailed(KelixError):
     """The command was used rightly, and what it was asked to do was refused or failed."""
 
     exit_code = FAILED
+
+
+def explained(error: KelixError | OSError) -> KelixError:
+    if isinstance(error, KelixError):
+        return error
+    return KelixError(str(error), "check the path, its permissions and the free disk space")

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from kelix_action.app.sync import take_steering
+from kelix_action.app.sync_steering import take_steering
 from kelix_action.github import adoption
 from kelix_action.github.comments import commands_in
 from kelix_action.github.visible import visible_text

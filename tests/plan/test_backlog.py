@@ -162,6 +162,7 @@ def test_code_in_a_note_stays_in_the_note():
         ("- [ ] ~~T2: b~~", "missing_id", "dropped"),
         ("- \\[ \\] T2: b", "malformed_task", "ID: title"),
         ("1.1 [ ] T2: b", "malformed_task", "ID: title"),
+        ("Up next: - [ ] T2: b | status: ready", "malformed_task", "ID: title"),
         ("a. [x] T2: b", "malformed_task", "ID: title"),
         ("- [ ]: T2: b", "missing_id", "ID: title"),
         ("- [ ][P] T2: b", "malformed_task", "ID: title"),
@@ -262,3 +263,16 @@ def test_the_task_limit(form, monkeypatch):
     assert len(read_backlog(f"```\n{text}```\n{text}").tasks) == 5
     with pytest.raises(KelixError, match="limit of 5 tasks"):
         read_backlog(text + form.format(5))
+
+
+@pytest.mark.parametrize(
+    "legend",
+    [
+        "Format: - [ ] ID: title | priority: 50 | status: ready|done",
+        "**Each task is one line:** - [ ] <task-id>: <title> | status: ready",
+    ],
+)
+def test_a_sentence_that_shows_the_format_is_prose(legend):
+    backlog = read_backlog(f"# Backlog\n\n{legend}\n\n- [ ] T1: a\n  details: b\n")
+
+    assert ([task.id for task in backlog.tasks], backlog.findings) == (["T1"], [])

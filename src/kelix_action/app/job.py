@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from kelix_action.app.run import closing_lines, describe, exit_code
-from kelix_action.errors import INTERRUPTED, MISUSE, KelixError
+from kelix_action.errors import INTERRUPTED, KelixError, explained
 from kelix_action.github import markdown
 from kelix_action.github.annotations import set_output, workflow_command, write_summary
 from kelix_action.loop.runner import Summary
@@ -107,12 +107,10 @@ def run_job(title: str, work: Callable[[Report], int]) -> int:
     report = Report(title)
     try:
         return work(report)
-    except KelixError as error:
-        report.failure(error)
-        return error.exit_code
-    except OSError as error:
-        report.failure(KelixError(str(error), "check the path, its permissions and the free disk space"))
-        return MISUSE
+    except (KelixError, OSError) as error:
+        failure = explained(error)
+        report.failure(failure)
+        return failure.exit_code
     except KeyboardInterrupt:
         report.line("The job was cancelled, or ran out of time.")
         return INTERRUPTED

@@ -13,7 +13,7 @@ from kelix_action.plan.derived import digest
 from kelix_action.plan.model import ERROR
 from kelix_action.plan.replay import free_id
 from kelix_action.plan.yaml_tree import MAX_YAML_BYTES
-from kelix_action.planning.desk import Proposal, describe
+from kelix_action.planning.desk import Proposal
 from kelix_action.planning.feature import PROMPT, FeaturePlanner, is_last_request, with_request
 from kelix_action.planning.goal import slug
 from kelix_action.system.features import Feature
@@ -93,7 +93,7 @@ def plan_feature(store: Store, folder: str, changes: str = "") -> Proposal:
     if saved and planner.is_answered(feature):
         proposal = planner.materialise(snapshot, saved)
         if proposal.findings:
-            raise WorkFailed(f"its tasks would not pass lint:{listed([*map(describe, proposal.findings)])}")
+            raise WorkFailed(f"its tasks would not pass lint:{listed([*map(str, proposal.findings)])}")
         if changes and not feature.request:
             proposal.remarks.append("That request is planned already; to plan it again, word it differently.")
     else:
@@ -104,9 +104,7 @@ def plan_feature(store: Store, folder: str, changes: str = "") -> Proposal:
 
 def _have_it_planned(store: Store, feature: Feature) -> Proposal:
     findings = [
-        describe(found)
-        for found in (feature.plan.findings if feature.plan else ())
-        if found.severity == ERROR
+        str(found) for found in (feature.plan.findings if feature.plan else ()) if found.severity == ERROR
     ]
     was_planned = feature.has(f"{paths.PLANNING}/{paths.EXECUTION}")
     if findings:

@@ -9,6 +9,7 @@ from kelix_action.errors import WAITING, KelixError
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.loop.store import Store
 from kelix_action.plan.replay import free_id
+from kelix_action.plan.spelling import first_few
 from kelix_action.planning.desk import Delivery, Proposal
 from kelix_action.planning.goal import Goal, questions_in
 from kelix_action.planning.questions import Question, read_questions, render_questions, with_answers
@@ -26,7 +27,7 @@ class Unanswered(KelixError):
 def plan_goal(store: Store, goal: Goal, ask: Asker | None) -> Proposal:
     snapshot = load(store)
     if drafted := goal.drafted(snapshot.files, snapshot.live):
-        remark = f"This goal is drafted already, as {', '.join(drafted[:10])}{', …' * (len(drafted) > 10)}."
+        remark = f"This goal is drafted already, as {first_few(drafted, 10)}."
         return Proposal(remarks=[f"{remark} To draft it again, change the goal or delete those tasks."])
     with Session(store.git) as session:
         sitting, first = Sitting(store, session), None

@@ -14,17 +14,18 @@ from kelix_action.github import checks, markdown, pulls
 from kelix_action.github.client import Client, GitHubError
 from kelix_action.loop import messages
 from kelix_action.loop.snapshot import Snapshot
-from kelix_action.loop.store import Remote, Store
+from kelix_action.loop.store import Store
 from kelix_action.plan import paths
 from kelix_action.plan.diff import plan_diff
 from kelix_action.plan.ledger import Entry
 from kelix_action.plan.plan_requests import DRAFTED, ENDED, PlanRequest
-from kelix_action.planning.desk import describe
+from kelix_action.plan.spelling import shortened
 from kelix_action.planning.feature import is_last_request
 from kelix_action.planning.questions import render_decisions
 from kelix_action.system import objects, refs
 from kelix_action.system.features import Feature
 from kelix_action.system.files import CommitFiles
+from kelix_action.system.refs import Remote
 
 REQUEST, DRAFT = "Kelix-Request", "Kelix-Draft"  # trailers
 
@@ -121,7 +122,7 @@ class _Delivery:
         request, snapshot = self._request, self._snapshot
         proposal = planner_for(request).review(snapshot, draft_of(snapshot, request))
         if proposal.findings:
-            raise WorkFailed(f"the draft no longer fits the plan: {describe(proposal.findings[0])}")
+            raise WorkFailed(f"the draft no longer fits the plan: {proposal.findings[0]}")
         texts = proposal.writes | (
             {goal_of(request).questions_path: request.questions} if request.questions else {}
         )
@@ -159,4 +160,4 @@ class _Delivery:
             parts += [markdown.block(request.text)]
         elif decisions := render_decisions(goal_of(request).questions):
             parts += ["### Decisions", markdown.block(decisions)]
-        return "\n\n".join([*parts, markdown.shorten(page, 40_000)])
+        return "\n\n".join([*parts, shortened(page, 40_000)])

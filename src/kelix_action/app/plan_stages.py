@@ -19,7 +19,7 @@ from kelix_action.plan import ledger
 from kelix_action.plan.ledger import Entry
 from kelix_action.plan.lint import require_readable
 from kelix_action.plan.plan_requests import ASKED, DRAFTED, ENDED, QUEUED, PlanRequest, plan_requests
-from kelix_action.planning.desk import INTERVIEWER, MAX_REPAIRS, PLANNER, Delivery, Desk, Planner, describe
+from kelix_action.planning.desk import INTERVIEWER, MAX_REPAIRS, PLANNER, Delivery, Desk, Planner
 from kelix_action.planning.feature import FeaturePlanner
 from kelix_action.planning.goal import questions_in
 from kelix_action.planning.questions import render_questions
@@ -208,7 +208,7 @@ def _judge(
         if not delivery.files:
             return entries
     found = planner_for(request).review(snapshot, delivery).findings
-    findings = [describe(item)[:1000] for item in found[:MAX_FINDINGS]]
+    findings = [str(item)[:1000] for item in found[:MAX_FINDINGS]]
     if not findings:
         planned = 0 if request.feature is None else Feature(snapshot.files, request.feature).times_replanned
         return [*entries, request.update(state=DRAFTED, draft=draft, findings=[], planned=planned)]

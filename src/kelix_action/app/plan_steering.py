@@ -14,6 +14,7 @@ from kelix_action.loop.snapshot import Snapshot
 from kelix_action.plan.globs import matches
 from kelix_action.plan.ledger import Entry, entry
 from kelix_action.plan.plan_requests import ASKED, DRAFTED, ENDED, QUEUED, PlanRequest, plan_requests
+from kelix_action.plan.spelling import shortened
 from kelix_action.planning.answers import read_answers
 from kelix_action.planning.goal import Goal
 from kelix_action.planning.questions import Question, read_questions, with_answers
@@ -48,7 +49,7 @@ def questions_comment(questions: Sequence[Question]) -> str:
         parts += [heading, markdown.block(question.text, 2000), "\n".join(options)]
     example = "\n".join(f"Q{item.number}: {item.recommended or 'your own words'}" for item in questions)
     return (
-        markdown.shorten("\n\n".join(["The planner has questions.", *filter(None, parts)]), COMMENT_CHARS)
+        shortened("\n\n".join(["The planner has questions.", *filter(None, parts)]), COMMENT_CHARS)
         + "\n\nReply with an option's number, a number and a remark, or your own words:\n\n"
         + markdown.fenced(f"/kelix answer\n{example}")
     )

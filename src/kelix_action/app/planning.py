@@ -12,7 +12,7 @@ from kelix_action.loop.store import Store
 from kelix_action.plan import paths
 from kelix_action.plan.lint import require_readable
 from kelix_action.plan.spelling import counted
-from kelix_action.planning.desk import MAX_REPAIRS, Assignment, Delivery, Desk, Planner, Proposal, describe
+from kelix_action.planning.desk import MAX_REPAIRS, Assignment, Delivery, Desk, Planner, Proposal
 from kelix_action.system.files import DiskFiles, write_text
 from kelix_action.system.scratch import Scratch
 from kelix_action.system.session import Session
@@ -76,7 +76,7 @@ class Sitting:
                 raise self._refusal(delivery, str(error)) from None
             if not proposal.findings:
                 return proposal
-            findings = [describe(found) for found in proposal.findings]
+            findings = [str(found) for found in proposal.findings]
         raise self._refusal(delivery or Delivery(), "the draft still does not pass lint", findings)
 
     def keep(self, name: str, files: Mapping[str, str]) -> str:

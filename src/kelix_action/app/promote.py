@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from kelix_action.loop import steering
 from kelix_action.loop.lapses import lapses
-from kelix_action.loop.store import Snapshot, Store
+from kelix_action.loop.snapshot import Snapshot
+from kelix_action.loop.store import Store
 from kelix_action.plan.ledger import Entry
 from kelix_action.plan.lint import require_readable
 from kelix_action.plan.replay import EDITS, replay

@@ -18,7 +18,7 @@ from kelix_action.plan.coverage import coverage
 from kelix_action.plan.fleet import BUILT_IN_ROLES
 from kelix_action.plan.history import Spend
 from kelix_action.plan.ledger import Entry
-from kelix_action.plan.spelling import counted
+from kelix_action.plan.spelling import counted, first_few
 from kelix_action.system.agents import Agent
 from kelix_action.system.session import Session
 from kelix_action.system.terminal import say, warn
@@ -54,7 +54,7 @@ def run(
         Agent(plan.settings, snapshot.files, store.git.root).check()
     fleet = load_fleet(snapshot.files, fleet_file or paths.FLEET)
     on_github = store.owner_branch is not None
-    request = Request("", solo(role), on_github, force, only=only)
+    request = Request("", solo(role), on_github, force, plan.settings.loop.max_iterations, only)
     if fleet_file:
         if not (fleet and fleet.agents):
             raise KelixError(
@@ -62,13 +62,10 @@ def run(
             )
         if cycle := cycle_warning(plan):
             warn(f"warning: {cycle}")
-        request = replace(
-            request, seats=fleet.agents, min_claim_seconds=fleet.stale_claim_s or 0, fleet_file=fleet_file
-        )
-        max_iterations = max_iterations or fleet.max_iterations
+        request = request.for_fleet(fleet, fleet_file)
     elif role not in (roles := [*BUILT_IN_ROLES, *(fleet.roles if fleet else ())]):
         raise KelixError(f"there is no role `{role}`", f"use {', '.join(roles)}, or add it to {paths.FLEET}")
-    calls = 0 if only else max_iterations or plan.settings.loop.max_iterations
+    calls = 0 if only else max_iterations or request.max_calls
     with Session(store.git) as session:
         summary = Runner(store, session, replace(request, run=session.id, max_calls=calls), progress).run(
             snapshot
@@ -118,8 +115,7 @@ def closing_lines(summary: Summary) -> list[str]:
         lines.append(f"{'Stopped' if receipts else 'Nothing to do'}: {summary.why_ended}")
     gate = coverage(snapshot.live)
     if gate.phase and gate.blockers:
-        more = f" and {len(gate.blockers) - 8} more" if len(gate.blockers) > 8 else ""
-        lines.append(f"Phase {gate.phase.id} stays open: {', '.join(gate.blockers[:8])}{more}")
+        lines.append(f"Phase {gate.phase.id} stays open: {first_few(gate.blockers, 8)}")
     elif gate.closed and not gate.phase:
         lines.append("Every phase is closed.")
     return lines

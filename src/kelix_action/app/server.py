@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from kelix_action.app.job import Report, default_branch
-from kelix_action.app.sync import sync, take_steering
+from kelix_action.app.sync import sync
+from kelix_action.app.sync_steering import take_steering
 from kelix_action.errors import OK, KelixError
 from kelix_action.github.address import origin_url, token_from_environment
 from kelix_action.github.annotations import set_output
 from kelix_action.github.client import Client, QuotaSpent
 from kelix_action.github.steering import describe
-from kelix_action.loop.store import Remote, Snapshot, Store
+from kelix_action.loop.snapshot import Snapshot
+from kelix_action.loop.store import Store
 from kelix_action.plan.spelling import counted
 from kelix_action.system.git import Git
+from kelix_action.system.refs import Remote
 
 
 class Server:

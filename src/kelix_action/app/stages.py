@@ -147,19 +147,12 @@ def _workflow_run() -> str:
 
 def _request(snapshot: Snapshot, report: Report) -> Request:
     run, most = _workflow_run() or new_run_id(), snapshot.live.settings.loop.max_iterations
-    fleet = load_fleet(snapshot.files)
+    request, fleet = Request(run, solo(), on_github=True, max_calls=most), load_fleet(snapshot.files)
     if not (fleet and fleet.agents):
-        return Request(run, solo(), on_github=True, max_calls=most)
+        return request
     if cycle := cycle_warning(snapshot.live):
         report.line(f"Warning: {cycle}.")
-    return Request(
-        run,
-        fleet.agents[:MAX_MATRIX_JOBS],
-        on_github=True,
-        max_calls=fleet.max_iterations or most,
-        min_claim_seconds=fleet.stale_claim_s or 0,
-        fleet_file=paths.FLEET,
-    )
+    return replace(request.for_fleet(fleet, paths.FLEET), seats=fleet.agents[:MAX_MATRIX_JOBS])
 
 
 def _as_pick_saw_it(git: Git, claim_ids: Sequence[str]) -> Snapshot:

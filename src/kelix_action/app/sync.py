@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from kelix_action.app.plan_pulls import deliver_drafts
-from kelix_action.app.sync_steering import Heard, has_moved, listen, take_steering
+from kelix_action.app.sync_steering import Heard, has_moved, listen
 from kelix_action.app.tuning import follow_up
 from kelix_action.errors import KelixError
 from kelix_action.github.apply import Writer
@@ -21,12 +21,11 @@ from kelix_action.github.round import Round
 from kelix_action.github.signals import Signal
 from kelix_action.github.steering import describe
 from kelix_action.github.survey import Survey
-from kelix_action.loop.store import Snapshot, Store
+from kelix_action.loop.snapshot import Snapshot
+from kelix_action.loop.store import Store
 from kelix_action.plan.ledger import Entry
 from kelix_action.plan.lint import require_readable
 from kelix_action.system.terminal import say
-
-__all__ = ["Synced", "first_sync", "sync", "take_steering"]
 
 ROUNDS = 3  # for when people act while we write
 

@@ -7,12 +7,13 @@ import os
 from kelix_action.errors import KelixError
 from kelix_action.github.address import origin_url
 from kelix_action.github.client import Client
-from kelix_action.loop.store import Remote, Store
+from kelix_action.loop.store import Store
 from kelix_action.plan import paths
 from kelix_action.plan.spelling import counted
 from kelix_action.system import refs
 from kelix_action.system.files import DiskFiles, Files, load_config
 from kelix_action.system.git import Git
+from kelix_action.system.refs import Remote
 
 
 def store_for(git: Git, client: Client) -> tuple[Store, str]:

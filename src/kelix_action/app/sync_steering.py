@@ -22,7 +22,8 @@ from kelix_action.github.reviews import hear_pull, hear_reviews
 from kelix_action.github.signals import Handler, Signal
 from kelix_action.github.survey import Survey, Surveyor
 from kelix_action.loop.lapses import lapses
-from kelix_action.loop.store import Snapshot, Store
+from kelix_action.loop.snapshot import Snapshot
+from kelix_action.loop.store import Store
 from kelix_action.plan.ledger import Entry
 from kelix_action.plan.lint import require_readable
 from kelix_action.plan.plan_requests import ENDED

@@ -9,7 +9,7 @@ from kelix_action.cli.guidance import describe_seed, say_steps
 from kelix_action.cli.screen import Screen
 from kelix_action.errors import OK
 from kelix_action.plan.model import PROPOSED
-from kelix_action.plan.spelling import counted
+from kelix_action.plan.spelling import counted, first_few
 from kelix_action.system.files import find_root
 from kelix_action.system.git import Git
 from kelix_action.system.terminal import say
@@ -69,12 +69,12 @@ def report(prepared: importing.Import, shown: int | None = _CASES_SHOWN) -> None
         known = f"; {counted(merged.known, 'task')} had been imported before" * bool(merged.known)
         Screen().paragraph(f"{'added ' + ', '.join(parts) if parts else 'nothing new'}{known}", "  ")
         for what, cases in feature.remarks.items():
-            Screen().paragraph(f"{what}: {_listed(list(dict.fromkeys(cases)), shown)}", "  - ")
+            Screen().paragraph(f"{what}: {first_few(list(dict.fromkeys(cases)), shown)}", "  - ")
     if failing := prepared.failing_lint:
         count = counted(len(failing), "task")
         say()
         Screen().paragraph(
-            f"Before they can be promoted, {count} must be made more precise: {_listed(failing, shown)}"
+            f"Before they can be promoted, {count} must be made more precise: {first_few(failing, shown)}"
         )
 
 
@@ -89,8 +89,3 @@ def next_steps(prepared: importing.Import) -> None:
             (f"kelix promote {first} ...", "make the tasks that you want ready"),
             ("kelix run", "have the agent do them, and verify each"),
         )
-
-
-def _listed(cases: list[str], shown: int | None) -> str:
-    more = len(cases) - len(cases[:shown])
-    return ", ".join(cases[:shown]) + f" and {more} more" * bool(more)

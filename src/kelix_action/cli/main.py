@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 
 from kelix_action import __version__
-from kelix_action.errors import FAILED, INTERRUPTED, MISUSE, KelixError
+from kelix_action.errors import FAILED, INTERRUPTED, KelixError, explained
 from kelix_action.system.memory import collect_rarely
 from kelix_action.system.terminal import warn
 
@@ -64,16 +64,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         code: int = args.execute(args)
         sys.stdout.flush()
         return code
-    except KelixError as error:
-        warn(f"kelix: {error}")
-        return error.exit_code
     except BrokenPipeError:
         # The reader left, as `head` does; Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
-    except OSError as error:
-        warn(f"kelix: {error}; check the path, its permissions and the free disk space")
-        return MISUSE
+    except (KelixError, OSError) as error:
+        failure = explained(error)
+        warn(f"kelix: {failure}")
+        return failure.exit_code
     except KeyboardInterrupt:
         warn("kelix: interrupted")
         return INTERRUPTED

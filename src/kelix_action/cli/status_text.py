@@ -10,7 +10,7 @@ from kelix_action.app.status import Status
 from kelix_action.cli.screen import BOLD, CYAN, DIM, GREEN, RED, YELLOW, Cell, Screen
 from kelix_action.plan.coverage import COVERED, IN_PROGRESS, UNCOVERED
 from kelix_action.plan.model import BLOCKED, DONE, DROPPED, PROPOSED, READY, Phase, Requirement, Task
-from kelix_action.plan.spelling import counted, shortened
+from kelix_action.plan.spelling import counted, first_few, shortened
 
 ROWS = 20
 BAR = 10
@@ -175,8 +175,7 @@ class _Page:
         self.section("Blockers", blockers, lambda row: row, wrap=True)
 
     def _listed(self, names: Sequence[str]) -> str:
-        shown = names[: self._limit and 6]
-        return ", ".join(shown) + f" and {len(names) - len(shown):,} more" * (len(shown) < len(names))
+        return first_few(names, self._limit and 6)
 
     def waves(self) -> None:
         wave = self._status.waves.number

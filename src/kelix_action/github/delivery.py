@@ -11,6 +11,7 @@ from kelix_action.plan.coverage import coverage
 from kelix_action.plan.history import Spend
 from kelix_action.plan.ledger import BY_OWNER, CHECKED, PROVEN, Entry
 from kelix_action.plan.model import DONE, Task
+from kelix_action.plan.spelling import first_few
 from kelix_action.templates import render
 
 WORK_CHARS, LIST_CHARS = 24_000, 7000
@@ -25,8 +26,7 @@ def pull_title(snapshot: Snapshot) -> str:
     names = list(dict.fromkeys(receipt["task"] for receipt in snapshot.unmerged))
     if len(names) == 1 and (task := snapshot.live.backlog.by_id.get(names[0])):
         return f"{task.title} ({task.id})"
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return ", ".join(names[:5]) + more or "update the plan"
+    return first_few(names, 5) or "update the plan"
 
 
 def pull_text(snapshot: Snapshot, numbers: Mapping[str, int]) -> str:
@@ -80,7 +80,7 @@ def _row(snapshot: Snapshot, receipt: Entry, numbers: Mapping[str, int]) -> tupl
 
 def _files(receipt: Entry) -> str:
     paths = receipt.get("rewritten_tests", [])
-    return ", ".join(markdown.code(path, 200) for path in paths[:20]) + " and more" * (len(paths) > 20)
+    return first_few([markdown.code(path, 200) for path in paths], 20)
 
 
 def _plan_edits(snapshot: Snapshot, numbers: Mapping[str, int]) -> list[str]:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import copy
 from collections.abc import Collection, Iterator
 
-from kelix_action.github import changes, delivery, faces, markdown
+from kelix_action.github import changes, delivery, faces
 from kelix_action.github.changes import Change
 from kelix_action.github.mirror import Mirror
 from kelix_action.github.model import CLOSED_STATUSES, READY_LABEL, VERIFIED, Issue, Json, Milestone, Pull
 from kelix_action.plan.model import DONE, READY, Task
+from kelix_action.plan.spelling import shortened
 from kelix_action.plan.waves import waves
 
 UNKNOWN = 10**9  # stands for a number that GitHub has yet to give
@@ -90,7 +91,7 @@ class _Diff:
         if issue is None:
             assert task is not None
             self.unborn.discard(name)
-            title = markdown.shorten(f"{name}: {task.title}", 100)
+            title = shortened(f"{name}: {task.title}", 100)
             yield changes.WriteIssue(
                 f"create issue {title} [{', '.join(faces.labels_for(mirror.statuses[name]))}]", name
             )
@@ -126,9 +127,7 @@ class _Diff:
         for item in survey.memory.steering:
             if "answer" in item and item["key"] not in survey.memory.posted:
                 summary = f"answer {item['by']} on #{item['issue']}: {item['answer'].splitlines()[0]}"
-                yield changes.Comment(
-                    markdown.shorten(summary, 200), item["key"], item["issue"], item["answer"]
-                )
+                yield changes.Comment(shortened(summary, 200), item["key"], item["issue"], item["answer"])
 
     def _milestone(self, name: str) -> Iterator[Change]:
         if name in self.written or not (fields := self.mirror.milestone_edits(name)):

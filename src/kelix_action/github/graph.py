@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from kelix_action.github import markdown
 from kelix_action.plan.model import BLOCKED, PROPOSED, READY, Task
+from kelix_action.plan.spelling import shortened
 
 # A fifth wave shrinks the labels too far at an issue's width. Mermaid itself refuses 500 edges.
 MAX_WAVES, MAX_IN_A_WAVE, MAX_EDGES, LABEL_CHARS = 4, 8, 100, 40
@@ -47,5 +47,5 @@ def mermaid(waves: Mapping[int, Sequence[Task]]) -> str:
 
 def _label(task: Task) -> str:
     """Anything that Mermaid could take for syntax is written as its code."""
-    text = markdown.shorten(" ".join(f"{task.id}: {task.title}".split()), LABEL_CHARS)
+    text = shortened(" ".join(f"{task.id}: {task.title}".split()), LABEL_CHARS)
     return re.sub(r"[^\w .,:/'()…-]", lambda match: f"#{ord(match[0])};", text)

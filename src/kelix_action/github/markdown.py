@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import re
 
+from kelix_action.loop.messages import CLOSING
+from kelix_action.plan.spelling import shortened
+from kelix_action.system.terminal import without_controls
+
 BODY_LIMIT = 65_536
 TITLE_LIMIT = 256
 
 # GitHub looks for mentions and keywords after it has undone escapes, so only a character between helps.
 _GAP = "\u200b"
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=[A-Za-z0-9])")
-_CLOSING = re.compile(
-    r"(?<![a-z])(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[:\s]{0,20}(?:\S{0,200}(?:#|/issues/|/pull/)|GH-)\d)",
-    re.I,
-)
 _CODE_OR_MARKUP = re.compile(
     r"(?P<code>(?<!`)`[^`\n]{1,500}`(?!`))|[\\`*\[<|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"
 )
@@ -22,30 +21,26 @@ _BLOCK_START = re.compile(r"^(?=[#>]|[-=]+ *$)", re.MULTILINE)
 _ENTITIES = {"<": "&lt;", "&": "&amp;"}
 
 
-def shorten(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
-
-
 def plain(text: str, limit: int = TITLE_LIMIT) -> str:
     """One line for a place that shows no Markdown, such as a title."""
-    return shorten(_unmentioned(_defused(" ".join(text[: limit * 2].split()))), limit)
+    return shortened(_unmentioned(_defused(" ".join(text[: limit * 2].split()))), limit)
 
 
 def inline(text: str, limit: int = 1000) -> str:
     """One line, safe in a table's cell, a list item or a heading."""
-    return _escaped(shorten(" ".join(text[: limit * 2].split()), limit), in_table=True)
+    return _escaped(shortened(" ".join(text[: limit * 2].split()), limit), in_table=True)
 
 
 def block(text: str, limit: int = 8000) -> str:
     """Paragraphs. Code spans and bullets still show as such; nothing else is markup."""
-    lines = "\n".join(line.strip() for line in shorten(text.strip(), limit).splitlines())
+    lines = "\n".join(line.strip() for line in shortened(text.strip(), limit).splitlines())
     # Other bots obey comment lines that begin with a slash.
     return _escaped(lines, in_table=False).replace("\n/", f"\n{_GAP}/")
 
 
 def code(text: str, limit: int = 1000) -> str:
     """A code span, for a table's cell or anywhere else on one line."""
-    line = _defused(shorten(" ".join(text[: limit * 2].split()), limit))
+    line = _defused(shortened(" ".join(text[: limit * 2].split()), limit))
     if "|" in line:
         # `\|` would show its backslash outside a table.
         return f"<code>{_escaped(line.replace('`', chr(0x2CB)), in_table=True)}</code>"
@@ -55,14 +50,14 @@ def code(text: str, limit: int = 1000) -> str:
 
 
 def fenced(text: str, language: str = "text", limit: int = 8000) -> str:
-    content = _defused(shorten(text.replace("\r\n", "\n").strip("\n"), limit))
+    content = _defused(shortened(text.replace("\r\n", "\n").strip("\n"), limit))
     fence = _fence(content, 3)
     return f"{fence}{language}\n{content}\n{fence}"
 
 
 def _defused(text: str) -> str:
     """Also inside code, since a squash merge can make a description into a commit message."""
-    return _CLOSING.sub(rf"\1{_GAP}", _CONTROL.sub("\ufffd", text)).replace("<!--", f"<!{_GAP}--")
+    return CLOSING.sub(rf"\1{_GAP}", without_controls(text)).replace("<!--", f"<!{_GAP}--")
 
 
 def _unmentioned(text: str) -> str:

@@ -5,26 +5,29 @@ from __future__ import annotations
 import re
 
 from kelix_action.plan.model import Task
+from kelix_action.plan.spelling import shortened
 
 ENTRY = "Kelix-Entry"  # the ledger entry that a commit of the work branch belongs to
 TASK, EVIDENCE = "Kelix-Task", "Kelix-Evidence"
 STATE = "Kelix-State"  # on a state commit: the last entry in its copy of the ledger
 BASE, CODE, WORK = "Kelix-Base", "Kelix-Code", "Kelix-Work"  # on a ledger commit
 
-_CLOSING = re.compile(
-    r"\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=:?\s*(\S*(#|/issues/|/pull/)|GH-)\d)", re.I
+# With these words before an issue, a commit or a pull request closes it.
+CLOSING = re.compile(
+    r"(?<![a-z])(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[:\s]{0,20}(?:\S{0,200}(?:#|/issues/|/pull/)|GH-)\d)",
+    re.I,
 )
 _SKIPPING = re.compile(r"\[((?:skip|no) (?:ci|actions)|(?:ci|actions) skip)\]", re.I)
 
 
 def one_line(text: str, limit: int = 300) -> str:
     line = " ".join("".join(char if char.isprintable() else " " for char in text[: limit * 4]).split())
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    return shortened(line, limit)
 
 
 def subject(task: Task) -> str:
     """GitHub acts on some phrases in commit messages: these close no issue and skip no check."""
-    return _SKIPPING.sub(r"(\1)", _CLOSING.sub(r"\1 issue", one_line(f"{task.id}: {task.title}")))
+    return _SKIPPING.sub(r"(\1)", CLOSING.sub(r"\1 issue", one_line(f"{task.id}: {task.title}")))
 
 
 def with_trailers(text: str, trailers: dict[str, str]) -> str:

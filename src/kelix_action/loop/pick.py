@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kelix_action.errors import KelixError
 from kelix_action.loop import budget, work
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.loop.steering import LintFailed
 from kelix_action.loop.store import Store
-from kelix_action.plan.fleet import Seat
+from kelix_action.plan.fleet import Fleet, Seat
 from kelix_action.plan.globs import overlap
 from kelix_action.plan.ledger import Entry, entry, timestamp
 from kelix_action.plan.lint import lint, require_readable
@@ -36,6 +36,15 @@ class Request:
     only: str = ""  # a task id
     min_claim_seconds: float = 0
     fleet_file: str | None = None  # where the roles are, if not in the usual file
+
+    def for_fleet(self, fleet: Fleet, file: str) -> Request:
+        return replace(
+            self,
+            seats=fleet.agents,
+            max_calls=fleet.max_iterations or self.max_calls,
+            min_claim_seconds=fleet.stale_claim_s or 0,
+            fleet_file=file,
+        )
 
 
 @dataclass(slots=True)

@@ -6,6 +6,7 @@ from kelix_action.errors import KelixError
 from kelix_action.plan import paths
 from kelix_action.plan.fleet import Fleet, Seat, read_fleet
 from kelix_action.plan.model import ERROR, Plan
+from kelix_action.plan.spelling import first_few
 from kelix_action.plan.waves import waves
 from kelix_action.system.files import Files, read_text
 
@@ -18,7 +19,7 @@ def solo(role: str = DEFAULT_ROLE) -> list[Seat]:
 
 def cycle_warning(plan: Plan) -> str:
     cyclic = waves(plan.tasks).cyclic
-    return f"a cycle puts {', '.join(cyclic[:20])} in a last wave that cannot start" if cyclic else ""
+    return f"a cycle puts {first_few(cyclic, 20)} in a last wave that cannot start" if cyclic else ""
 
 
 def load_fleet(files: Files, path: str = paths.FLEET) -> Fleet | None:

@@ -16,10 +16,7 @@ STOP, CLOSED = "stop", "closed"  # causes of a pause
 
 class LintFailed(WorkFailed):
     def __init__(self, cause: str, findings: list[Finding]) -> None:
-        listed = "".join(
-            f"\n  {item.file}:{item.line}: {item.rule}: {item.message}; {item.fix}" for item in findings
-        )
-        super().__init__(cause + listed)
+        super().__init__("\n  ".join([cause, *map(str, findings)]))
         self.findings = findings
 
 

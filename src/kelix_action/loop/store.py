@@ -23,8 +23,6 @@ from kelix_action.system.files import CommitFiles, DiskFiles, Files, load_config
 from kelix_action.system.git import Git
 from kelix_action.system.refs import Remote
 
-__all__ = ["PushRejected", "Remote", "Snapshot", "Store"]
-
 MAX_RACES = 40
 _CONTENDED = re.compile("cannot lock ref|failed to lock|stale info|atomic transaction failed")
 _MOVES_THE_WORK = (*EDITS, "discard", "intake")

@@ -39,6 +39,8 @@ _STARTS_WITH_ID = (
     rf"(?:{MARKER}|[☐☑✅])[^\w`]{{1,8}}+(?:x\W{{1,4}})?(?!REQ)[A-Z]{{1,8}}-?\d++\w?\**+:"
     rf"|\|[ *]*+[A-Z]{{1,8}}-?\d++[ *]*+\|.*\b(?:{'|'.join(STATUSES)})\b"
 )
+# A sentence that shows the form of a task line, with a placeholder for the id.
+_LEGEND = r"[*_]*+[A-Za-z][^\[|]{0,80}:[*_ ]++(?:[-*+] )?\[[ x]?\] <?(?i:(?:task[-_ ]?)?id)>?:"
 _BREAK = r"#{1,6}(?:\s|$)|([-*_=])(?: ?\1){2,}+$|</\w++>$"
 
 
@@ -106,6 +108,8 @@ class BacklogReader:
             self._end_task()
         elif key and key["name"].lower() in NOTES:
             self._keyed_line(number, line, key)
+        elif "]" in line and re.match(_LEGEND, line):
+            self._end_task()
         elif (head := HEAD.match(without_trailing_comment(line))) and is_task(head):
             self._task_line(number, head)
         elif self._task and indent_of(line) > self._indent:

@@ -42,6 +42,9 @@ class Finding:
     fix: str
     task: str | None = None
 
+    def __str__(self) -> str:
+        return f"{self.file}{f':{self.line}' * bool(self.line)}: {self.rule}: {self.message}; {self.fix}"
+
 
 @dataclass(slots=True)
 class Task:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 _LONGEST_WORD = 60
@@ -11,7 +11,13 @@ _COMPARISONS = 20_000
 
 
 def shortened(text: str, width: int = _LONGEST_WORD) -> str:
-    return text if len(text) <= width else f"{text[: width - 1]}…"
+    return text if len(text) <= width else f"{text[: width - 1].rstrip()}…"
+
+
+def first_few(names: Sequence[str], most: int | None) -> str:
+    """As in "a, b and 3 more". None lists them all."""
+    shown = names[:most]
+    return ", ".join(shown) + f" and {len(names) - len(shown):,} more" * (len(shown) < len(names))
 
 
 def quoted(text: str) -> str:

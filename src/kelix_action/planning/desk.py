@@ -15,6 +15,7 @@ from kelix_action.loop.snapshot import Snapshot
 from kelix_action.plan import paths
 from kelix_action.plan.globs import matches
 from kelix_action.plan.model import MAX_FILE_BYTES, Finding, Task
+from kelix_action.plan.spelling import first_few
 from kelix_action.system import objects
 from kelix_action.system.files import DiskFiles
 from kelix_action.system.privileges import hand_over
@@ -86,14 +87,9 @@ class Planner(Protocol):
     def review(self, snapshot: Snapshot, delivery: Delivery) -> Proposal: ...
 
 
-def describe(found: Finding) -> str:
-    return f"{found.file}{f':{found.line}' * bool(found.line)}: {found.rule}: {found.message}; {found.fix}"
-
-
 def refuse_strays(delivery: Delivery) -> None:
     if delivery.strays:
-        more = f" and {len(delivery.strays) - 5} more" if len(delivery.strays) > 5 else ""
-        raise WorkFailed(f"non_planning_change: the planner changed {', '.join(delivery.strays[:5])}{more}")
+        raise WorkFailed(f"non_planning_change: the planner changed {first_few(delivery.strays, 5)}")
 
 
 class Desk:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from kelix_action.errors import KelixError
 from kelix_action.plan import paths
-from kelix_action.system.git import Git
+from kelix_action.system.git import Git, config_variables
 
 AGENT_USER = "kelix-agent"  # the Dockerfile adds it
 RUNNERS_HOME = Path("/github/home")
@@ -25,10 +25,7 @@ _CREDENTIAL = re.compile(r"(?i)\.extraheader\n.|://[^\s/@]*:[^\s/@]+@|https?://[
 @contextmanager
 def borrowing(workspace: Path) -> Iterator[None]:
     """Let git work in another user's checkout, and leave what it wrote there with that user."""
-    number = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    os.environ[f"GIT_CONFIG_KEY_{number}"] = "safe.directory"
-    os.environ[f"GIT_CONFIG_VALUE_{number}"] = str(workspace)
-    os.environ["GIT_CONFIG_COUNT"] = str(number + 1)
+    os.environ.update(config_variables(os.environ, ("safe.directory", str(workspace))))
     owner = workspace.stat()
     try:
         yield

@@ -13,6 +13,7 @@ from kelix_action.plan.globs import matches, normalise
 from kelix_action.plan.model import Finding, Plan, Task, UnreadableFile
 from kelix_action.plan.paths import EXECUTION, OVERVIEW
 from kelix_action.plan.rules import finding
+from kelix_action.plan.spelling import first_few
 from kelix_action.system.files import Files, read_text
 
 # Most plans have no feature, so what reads one is imported only when there is one.
@@ -141,8 +142,7 @@ class Feature:
             return found
         stale = [name for name in self.derived if not self.is_current(name)] + self.leftovers(self.derived)
         if stale:
-            names = ", ".join(stale[:5]) + (f" and {len(stale) - 5} more" if len(stale) > 5 else "")
-            message = f"derived files are out of date: {names}"
+            message = f"derived files are out of date: {first_few(stale, 5)}"
             fix = f"edit only plan.yaml, then run {self.command}"
             found.append(finding("stale_derived", self.path(paths.PLAN_YAML), 1, message, fix))
         return found

@@ -126,6 +126,17 @@ class Git:
         return reader
 
 
+def config_variables(env: Mapping[str, str], *settings: tuple[str, str]) -> dict[str, str]:
+    """What to add to `env` for git to have these settings too. Unlike `-c`, this shows in no process list."""
+    count = env.get("GIT_CONFIG_COUNT") or "0"
+    if not count.isdecimal():
+        raise KelixError("GIT_CONFIG_COUNT is not a number", "unset it, or set it to the number of its keys")
+    variables = {"GIT_CONFIG_COUNT": str(int(count) + len(settings))}
+    for number, (key, value) in enumerate(settings, int(count)):
+        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return variables
+
+
 def complaint(done: subprocess.CompletedProcess[bytes]) -> str:
     """Git's error output as one line."""
     lines = done.stderr.decode(errors="replace").splitlines()

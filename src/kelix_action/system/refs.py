@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kelix_action.errors import KelixError
-from kelix_action.system.git import Git, GitError, complaint
+from kelix_action.system.git import Git, GitError, complaint, config_variables
 
 Moves = Mapping[str, tuple[str | None, str]]  # ref: (expected value or None for absent, new value)
 
@@ -86,10 +86,6 @@ class Remote:
             return {}
         server = git.env.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/")
         secret = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
-        first = int(git.env.get("GIT_CONFIG_COUNT", "0"))
-        env = {"GIT_CONFIG_COUNT": str(first + 2)}
+        key = f"http.{server}/.extraheader"
         # The empty value clears a header that actions/checkout left: GitHub refuses two.
-        for number, value in enumerate(("", f"Authorization: Basic {secret}"), first):
-            env[f"GIT_CONFIG_KEY_{number}"] = f"http.{server}/.extraheader"
-            env[f"GIT_CONFIG_VALUE_{number}"] = value
-        return env
+        return config_variables(git.env, (key, ""), (key, f"Authorization: Basic {secret}"))

@@ -10,9 +10,13 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 _COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
 
 
+def without_controls(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text)
+
+
 def inert(text: str) -> str:
     """`text` without escape sequences or workflow commands."""
-    visible = _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+    visible = without_controls(text.replace("\r\n", "\n"))
     return _COMMAND.sub(lambda match: match[0] + " ", visible)
 
 
