@@ -352,8 +352,13 @@ def test_a_commit_that_origin_rejects_blocks_only_its_task(project):
     assert "no T1 here" in origin.git("show", "kelix/work:.kelix/backlog.md")
 
 
-def test_a_checked_out_work_branch_is_never_moved(project):
+@pytest.mark.parametrize("storage", ["files", "reftable"])
+def test_a_checked_out_work_branch_is_never_moved(project, storage):
     loop = start(project)
+    if storage == "reftable":
+        loop.git("refs", "migrate", "--ref-format=reftable", check=False)
+        if not (loop.root / ".git/reftable").is_dir():
+            pytest.skip("this git cannot migrate to reftable")
     loop.run("--max-iterations", 1)
     loop.git("switch", "-q", "kelix/work")
 

@@ -32,7 +32,10 @@ def common_dir(git: Git) -> Path:
 
 
 def is_checked_out(git: Git, branch: str) -> bool:
+    """Reading the HEAD files saves a process for every write, but with reftable they name no branch."""
     folder = common_dir(git)
+    if (folder / "reftable").is_dir():
+        return f"branch {local(branch)}" in git.names("worktree", "list", "--porcelain", "-z")
     heads = [folder / "HEAD", *folder.glob("worktrees/*/HEAD")]
     return any(head.read_bytes().strip() == os.fsencode(f"ref: {local(branch)}") for head in heads)
 
