@@ -94,7 +94,12 @@ def test_the_installed_agent_with_a_key_is_chosen(project, tmp_path, monkeypatch
             ["-r requirements.txt pytest"],
             ["-m pytest"],
         ),
-        ({"manage.py": "", "requirements.txt": "Django>=5\n"}, ["version('Django')"], ["manage.py test"]),
+        ({"manage.py": "", "requirements.txt": "Django>=5\n"}, ["['Django']"], ["manage.py test"]),
+        (
+            {"pyproject.toml": '[project]\n[dependency-groups]\nqa = ["pytest", "six>1"]\n', "test_a.py": ""},
+            ["-e . pytest 'six>1'"],
+            ["-m pytest"],
+        ),
         (
             {"pyproject.toml": '[dependency-groups]\nqa = ["pytest"]\n', "uv.lock": 'name = "pytest"'},
             ["uv sync --frozen --group qa"],
@@ -108,6 +113,33 @@ def test_commands_are_found(project, files, setup, commands):
     verify = written(project.write(files))["verify"]
     for found, wanted in ((verify["setup"], setup), (verify["commands"], commands)):
         assert all(part in command for command, part in zip(found, wanted, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("pyproject", "imports", "installs"),
+    [
+        ('dependencies = ["Jinja2>=3", "absent; os_name == \'nt\'"]', "", False),
+        ('dependencies = ["Jinja2", "absent[all]"]', "", True),
+        ('optional-dependencies.dev = ["pytest", "absent"]', "", False),
+        ('optional-dependencies.dev = ["pytest", "absent"]', "import absent", True),
+        ('optional-dependencies.dev = ["pytest-absent"]', "", True),
+        ('[tool.hatch.build.hooks.vcs]\nversion-file = "src/_version.py"', "", True),
+    ],
+)
+def test_an_interpreter_with_pytest_is_used_only_if_it_has_the_rest(project, pyproject, imports, installs):
+    project.write({"pyproject.toml": f"[project]\n{pyproject}\n", "test_a.py": f"{imports}\n{PYTEST_FILE}"})
+    (setup,) = written(project)["verify"]["setup"]
+
+    offline = setup.replace("python3 -m venv .venv && .venv/bin/pip", "echo")
+    done = subprocess.run(offline, shell=True, cwd=project.root, capture_output=True, text=True, check=True)
+
+    assert done.stdout.startswith("install") == installs
+
+
+def test_a_compiled_extension_is_built_again_for_every_change(project):
+    verify = written(project.write({"setup.py": "setup(ext_modules=[])", "test_a.py": PYTEST_FILE}))["verify"]
+
+    assert (verify["setup_inputs"], "||" in verify["setup"][0]) == (["**"], False)
 
 
 def run_with(project, details, *scripts):

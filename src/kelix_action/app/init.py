@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kelix_action import templates
-from kelix_action.app.toolchain import Checks, find_checks
+from kelix_action.app.toolchain import find_checks
+from kelix_action.app.toolchain_folder import Checks
 from kelix_action.errors import KelixError
 from kelix_action.plan import paths
 from kelix_action.plan.config import read_config
