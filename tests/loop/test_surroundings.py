@@ -26,6 +26,26 @@ def test_with_autocrlf_the_committed_backlog_keeps_its_line_ends(project):
     assert loop.git("diff", "--numstat", "main", "kelix/work", "--", ".kelix/backlog.md").startswith("1\t1\t")
 
 
+def test_a_file_committed_against_its_attributes_is_no_change_of_the_agents(project):
+    files = {"old.bat": "one\r\ntwo\r\n"}
+    loop = Loop.of(project, [task("T1", files="T1.txt")], f"{WRITES_ITS_FILE}; touch old.bat", files=files)
+    loop.write({".gitattributes": "*.bat text eol=crlf\n"}).git("add", ".gitattributes")
+    loop.git("commit", "-qm", "Normalise from now on")
+
+    loop.run()
+
+    assert loop.work_changes() == {"T1.txt"}
+
+
+def test_the_checks_see_the_owners_tags(project):
+    loop = Loop.of(project, [task("T1")], commands=["git describe | grep ^v1.2"])
+    loop.git("tag", "-am", "A release", "v1.2")
+
+    loop.run()
+
+    assert loop.outcomes() == ["verified"]
+
+
 def test_pruning_while_the_agent_works_loses_nothing(project):
     loop = Loop.of(project, [task("T1")], f"{WRITES_ITS_FILE}; git -C $OWNER gc -q --prune=now")
 

@@ -7,6 +7,7 @@ import re
 import shutil
 import stat
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from kelix_action.system import objects
@@ -48,6 +49,7 @@ class Scratch:
         self._source = common_dir(source).resolve()
         self._is_partial = any(self._source.glob("objects/pack/*.promisor"))
         self._private = folder / "git"
+        self._tree = ""  # the one that is checked out
         self._submodules: dict[str, Scratch] = {}
         for needed in (folder, self.path):
             needed.mkdir(parents=True, exist_ok=True)
@@ -72,7 +74,9 @@ class Scratch:
                 # A program can leave what git cannot undo, such as a folder that nobody may write to.
                 self._start_afresh()
                 self._reset(commit)
+        self._tree = self._objects.tree(commit)
         self._make_repository(self.path / ".git", commit)
+        (self.path / ".git" / "packed-refs").write_bytes(self._tags)
         shutil.copy2(self._private / "index", self.path / ".git" / "index")
         if self._objects.resolve(f"{commit}:.gitmodules"):
             self._check_out_submodules(keep)
@@ -88,13 +92,30 @@ class Scratch:
         self.git.run("-C", str(self.path), "add", "--all")
         if present := [path for path in even_if_ignored if (self.path / path).is_file()]:
             self.git.run("-C", str(self.path), "add", "--force", "--", *present)
-        return self.git.run("write-tree")
+        tree = self.git.run("write-tree")
+        if converted := list(filter(self._is_untouched, objects.changes(self.git, self._tree, tree))):
+            lines = (f"{item.old.mode} {item.old.id}\t{item.path}\0" for item in converted if item.old)
+            self.git.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(lines)))
+            return self.git.run("write-tree")
+        return tree
 
     def untracked(self) -> list[str]:
         found = self.git.names("-C", str(self.path), "ls-files", "-z", "--others", "--directory")
         for top, submodule in self._submodules.items():
             found += [] if submodule._is_gone() else [f"{top}/{path}" for path in submodule.untracked()]
         return [path.rstrip("/") for path in found]
+
+    @cached_property
+    def _tags(self) -> bytes:
+        """Many builds take their version from `git describe`."""
+        return self._objects.output("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+
+    def _is_untouched(self, change: objects.Change) -> bool:
+        """Git converts a file that was committed against its attributes, as with CRLF under `text`."""
+        old, new, file = change.old, change.new, self.path / change.path
+        if not (old and new and old.mode == new.mode and old.mode.startswith("100")):
+            return False
+        return file.stat().st_size == self.git.size(old.id) and file.read_bytes() == self.git.read(old.id)
 
     def _pinned_commits(self) -> dict[str, str]:
         """By submodule, unless a link now leads its path elsewhere."""
