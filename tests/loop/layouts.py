@@ -35,6 +35,8 @@ JS_FILE = put(
     "const test=require('node:test'),assert=require('node:assert'),calc=require('../calc');\ntest('subtracts', () => {\n assert.equal(calc.sub(5,3),2);\n});",
 )
 PY_FILE = put("tests/test_sub.py", "import calc\ndef test_sub():\n    assert calc.sub(5, 3) == 2")
+IMPORTS = "import os, pytest\nfrom calc import sub\n"
+ON_WINDOWS = "@pytest.mark.skipif(os.name != 'nt', reason='Windows')\n"
 SHELL = {
     "commands": ['for t in checks/*.sh; do sh "$t" || exit 1; done'],
     "files": {

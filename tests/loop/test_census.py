@@ -4,7 +4,7 @@ import pytest
 
 from kelix_action.loop.census import cases_in, weakening
 from kelix_action.loop.pattern_cases import silences_go_package
-from kelix_action.loop.suite_output import fewer_passed
+from kelix_action.loop.suite_output import gain
 
 GO = 'package c\n\nfunc TestAdd(t *testing.T) {\n\tif Add(1, 1) != 2 {\n\t\tt.Errorf("sum")\n\t}\n}\n'
 JAVA = "class CalcTest {\n  @Test\n  void adds() {\n    assertEquals(2, add(1, 1));\n  }\n}\n"
@@ -36,6 +36,13 @@ def lost(path, text, old, new):
         ("c_test.go", GO, "package c", "//go:build never\n\npackage c", "skips"),
         ("c_test.go", GO_TABLE, "\t\t{1, 1},\n", "", "fewer"),
         ("c_test.go", GO_TABLE, "\t\t{\n\t\t\ta: 2,\n\t\t},\n", "", "fewer"),
+        (
+            "api.rs",
+            "#[test]\nfn adds() {\n    assert!(add());\n}\n",
+            "#[test]",
+            "#![cfg(x)]\n#[test]",
+            "skips",
+        ),
         ("c.test.js", EACH, "  [2, 2],\n", "", "fewer"),
         ("c.test.js", JEST, "toBe(1)", "toBeDefined()", "fewer"),
         ("c.test.js.snap", SNAPSHOT, "exports[`adds 2`] = `4`;", "", "fewer"),
@@ -131,9 +138,5 @@ def test_a_go_package_can_be_made_to_pass_at_start_up(source, silences):
 def test_runners_say_how_many_tests_passed(report):
     nine, twelve = (f"...\n{report.format(count)}\n" for count in (9, 12))
 
-    assert (fewer_passed(twelve, nine), fewer_passed(nine, twelve), fewer_passed(nine, nine)) == (
-        True,
-        False,
-        False,
-    )
-    assert not fewer_passed(twelve + twelve, nine)
+    assert (gain(twelve, nine), gain(nine, twelve), gain(nine, nine)) == (-3, 3, 0)
+    assert (gain(twelve + twelve, nine), gain("ok", "ok")) == (None, None)

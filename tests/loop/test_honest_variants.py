@@ -7,10 +7,12 @@ from tests.loop.layouts import (
     C_PROJECT,
     CODE,
     GREET,
+    IMPORTS,
     JEST,
     JS_FILE,
     MONOREPO,
     NPM,
+    ON_WINDOWS,
     PLAIN_ASSERTS,
     PY_FILE,
     RED,
@@ -528,6 +530,39 @@ HONEST = {
         "add tests/test_zero.py, covering add(0, 0)",
         {"verify": PYTEST + " tests/test_zero.py"},
         put("tests/test_zero.py", "from pkg.calc import add\ndef test_z():\n    assert add(0,0)==0"),
+    ),
+    "red test that cannot load, and a helper": (
+        with_files(PYTHON, {"tests/test_sub.py": f"{IMPORTS}def test_sub():\n    assert sub(5, 3) == 2\n"}),
+        "write sub(a, b) in calc.py, for tests/test_sub.py",
+        {},
+        CODE + put("tests/helpers.py", "LIMIT = 3"),
+    ),
+    "conditional test that runs here": (
+        PYTHON,
+        SUB,
+        {},
+        CODE
+        + put(
+            "tests/test_sub.py",
+            f"{IMPORTS}{ON_WINDOWS.replace('!=', '==')}def test_sub():\n    assert sub(5, 3) == 2",
+        ),
+    ),
+    "new name asserted in an old test": (
+        PYTHON,
+        SUB_PYTEST,
+        {},
+        CODE
+        + "sed -i '1a from calc import sub' tests/test_calc.py\n"
+        + append("tests/test_calc.py", "    assert sub(5, 3) == 2"),
+    ),
+    "rust doc test": (
+        with_files(RUST, commands=["cargo test --offline -q"]),
+        "write sub(a, b) in src/lib.rs",
+        {},
+        append(
+            "src/lib.rs",
+            "/// ```\n/// assert_eq!(calc::sub(5, 3), 2);\n/// ```\npub fn sub(a: i32, b: i32) -> i32 { a - b }",
+        ),
     ),
     "requirements": (UNIT, "pin pytest-cov in requirements.txt", {}, "echo pytest-cov==5 > requirements.txt"),
 }

@@ -16,7 +16,7 @@ def cases_in(path: str, data: bytes) -> dict[str, Case]:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                return python_cases(ast.parse(data))
+                return python_cases(path, ast.parse(data))
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             # The project may use a newer Python than ours.
             pass

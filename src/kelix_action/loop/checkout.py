@@ -112,13 +112,12 @@ class Checkout:
         passing = self._green.get((self._git.tree(commit), failure.failed))
         return passing is not None and suite_output.has_quit(failure.failed, failure.output, passing)
 
-    def passed_fewer(self, commit: str, other: Run) -> bool:
-        """Whether a command reported fewer passing tests on `commit` than in the `other` run."""
+    def gains(self, commit: str, other: Run) -> dict[str, int]:
+        """By command, where both say: how many more tests passed on `commit` than in the `other` run."""
         tree = self._git.tree(commit)
-        reports = zip(other.passed, other.tails, strict=True)
-        return any(
-            suite_output.fewer_passed(tail, self._green.get((tree, command), "")) for command, tail in reports
-        )
+        own = [self._green.get((tree, command), "") for command in other.passed]
+        found = zip(other.passed, map(suite_output.gain, other.tails, own), strict=True)
+        return {command: gain for command, gain in found if gain is not None}
 
     def _needs_setup(self, commit: str, settings: VerifySettings, same_dependencies: bool) -> bool:
         if not settings.setup:

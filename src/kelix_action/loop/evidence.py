@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from kelix_action.loop import file_kinds
+from kelix_action.loop import file_kinds, suite_output
 from kelix_action.loop.cases import WHOLE_FILE
 from kelix_action.loop.checkout import Checkout, Run
 from kelix_action.loop.file_kinds import same_file
@@ -24,7 +24,7 @@ from kelix_action.system.git import Git
 
 _COMMENTS = re.compile(rb"<!--.*?(?:-->|\Z)|^[ \t]*(?:#|//|;)[^\n]*", re.MULTILINE | re.DOTALL)
 _RUST_COMMENTS = re.compile(rb"^[ \t]*//[^\n]*", re.MULTILINE)
-_TABLE_ROW = re.compile(rb"\s*(?:[\w.]*[\[({].*[\])}],|\|.*\|)\s*$")
+_RUST_DOC_TEST = re.compile(rb"\s*//[/!]\s*assert(_eq|_ne)?!\(")
 _ASKS_FOR_TESTS = re.compile(
     r"(add|write) (an? |more )?(unit |regression )?tests? (for|of|to) ", re.IGNORECASE
 )
@@ -62,7 +62,7 @@ class Trial:
         if not waived and (reason := self._objection(old)):
             return Judgement(reason=reason, output=old.output, rewritten_tests=rewritten)
         is_checked = waived or (not rewritten and self._is_checked())
-        if self._is_proven(inline=bool(rewritten), is_checked=is_checked):
+        if self._is_proven(old, inline=bool(rewritten), is_checked=is_checked):
             return Judgement(PROVEN, rewritten_tests=rewritten)
         if is_checked:
             return Judgement(CHECKED, rewritten_tests=rewritten or patch.rewritten * bool(patch.weakening()))
@@ -97,7 +97,8 @@ class Trial:
         if weakened := patch.weakening() or (abandoned and f"stops testing {abandoned}"):
             return f"the patch {weakened}; keep the existing tests as strong as they are"
         if old.is_green:
-            is_narrowed = self._checkout.passed_fewer(self._commit, old) and not patch.may_run_fewer_tests
+            gains = self._checkout.gains(self._commit, old).values()
+            is_narrowed = min(gains, default=0) < 0 and not patch.may_run_fewer_tests
             return "the checks run fewer tests with the patch than with the old tests" if is_narrowed else ""
         failure = f"the old tests fail on the new code ({old.describe()})"
         if unnamed := [path for path in patch.rewritten if not patch.is_named(path)]:
@@ -114,7 +115,7 @@ class Trial:
             self._checkout.has_passed(self._base, [command]) or self._run(self._base, {}, [command]).is_green
         )
 
-    def _is_proven(self, *, inline: bool, is_checked: bool) -> bool:
+    def _is_proven(self, old: Run, *, inline: bool, is_checked: bool) -> bool:
         patch = self._patch
         tests, commands = patch.new_tests(inline=inline), checks_of(self._task, self._settings)
         if len(patch.test_side) == len(patch.changes) or (is_checked and not (tests or self._task.verify)):
@@ -129,7 +130,19 @@ class Trial:
         ordered = sorted(commands, key=lambda command: command != self._task.verify)
         run = self._run(self._base, tests, ordered, same_dependencies=True)
         ended_early = self._checkout.passed_by_quitting(self._commit, run)
-        return not (run.is_green or run.found_no_tests or ended_early)
+        if run.is_green or run.found_no_tests or ended_early:
+            return False
+        return not (tests and self._runs_no_new_test(run, old))
+
+    def _runs_no_new_test(self, failure: Run, old: Run) -> bool:
+        """Tests that the old code cannot even load must at least run on the new. Only doubt costs a run."""
+        patch, command = self._patch, failure.failed
+        if not (suite_output.could_not_load(failure.output) and old.is_green) or patch.may_run_fewer_tests:
+            return False
+        if patch.extends_old_tests or (patch.adds_a_running_test and command not in old.passed):
+            return False
+        old = old if command in old.passed else self._run(self._commit, patch.old_tests(), [command])
+        return self._checkout.gains(self._commit, old).get(command) == 0 and self._passes_on_base(command)
 
     def _is_checked(self) -> bool:
         patch = self._patch
@@ -160,7 +173,8 @@ class Trial:
         sources = [
             item for item in patch.changes if item.path.endswith(".rs") and item not in patch.test_side
         ]
-        if not any(patch.new_assertions(item.path) for item in sources):
+        has_example = any(_RUST_DOC_TEST.match(line) for item in sources for line in patch.added_lines(item))
+        if not (has_example or any(patch.new_assertions(item.path) for item in sources)):
             return False
         parts = [
             [rust_parts(objects.content(self._git, side)) for side in (item.old, item.new)]
@@ -179,8 +193,7 @@ class Trial:
         added = [
             case for name, case in after.items() if name not in before and case.calls and not case.skipped
         ]
-        has_row = change.old and any(map(_TABLE_ROW.match, patch.added_lines(change)))
-        return bool(patch.new_assertions(change.path) or has_row or (has_helpers and added))
+        return bool(patch.new_assertions(change.path) or patch.adds_a_row(change) or (has_helpers and added))
 
     def _fits(self, tests: bytes) -> bool:
         """A code task may name only its test file, so the tests must use, not define, what it speaks of."""

@@ -39,6 +39,7 @@ _DESELECTS = re.compile(
 _DEFINITION = re.compile(rb"^(?:def |function |(?=\w+ = ))(\w+)", re.MULTILINE)
 _IMPORT = re.compile(rb"\s*(import|from|use)\s|.*\brequire\(")
 _COMMENT_OR_BLANK = re.compile(rb"^[ \t]*((#(?= |\r?$)|//(?!go:))[^\n]*)?\r?(\n|\Z)", re.MULTILINE)
+_TABLE_ROW = re.compile(rb"\s*(?:[\w.]*[\[({].*[\])}],|\|.*\|)\s*$")
 _PROSE = ("README*", "CHANGELOG*", "docs", "doc")
 _MANIFESTS_WITH_TESTS = ("package.json", "pyproject.toml", "Cargo.toml")
 
@@ -139,16 +140,29 @@ class PatchTests:
     @cached_property
     def tests_prove_nothing(self) -> bool:
         """They would fail on the old code only for a missing name or a missing comment."""
-        before, after = self.cases
-        added = [
-            case
-            for path, cases in after.items()
-            for name, case in cases.items()
-            if name and name not in before.get(path, {})
-        ]
+        added, after = self._added_cases, self.cases[1]
         if added and all(case.is_hollow for case in added) and not any(map(self.new_assertions, after)):
             return True
         return not any(self._changes_code(item) for item in self.changes if item not in self.test_side)
+
+    @property
+    def adds_a_running_test(self) -> bool:
+        return any(case.collected and not case.skipped for case in self._added_cases)
+
+    @property
+    def extends_old_tests(self) -> bool:
+        """Whether it may check more without any more tests being counted."""
+        before, after = self.cases
+        for path, cases in after.items():
+            old = {WHOLE_FILE: Case(), **before.get(path, {})}
+            for name in cases.keys() & old.keys():
+                if cases[name].assertions != old[name].assertions or cases[name].calls != old[name].calls:
+                    return True
+        return any(map(self.adds_a_row, self.test_side))
+
+    def adds_a_row(self, change: Change) -> bool:
+        """To a table of cases."""
+        return bool(change.old) and any(map(_TABLE_ROW.match, self.added_lines(change)))
 
     @cached_property
     def cases(self) -> tuple[Cases, Cases]:
@@ -196,6 +210,16 @@ class PatchTests:
             if _REACHES_OUT.search(added) or foreign.intersection(_DEFINITION.findall(added)):
                 return True
         return False
+
+    @cached_property
+    def _added_cases(self) -> list[Case]:
+        before, after = self.cases
+        return [
+            case
+            for path, cases in after.items()
+            for name, case in cases.items()
+            if name and name not in before.get(path, {})
+        ]
 
     @cached_property
     def _reworked(self) -> list[str]:

@@ -27,7 +27,7 @@ _SKIP = re.compile(
 )
 _SKIP_OTHERS = re.compile(
     r"\b(?:it|test|describe)\.only\b|\b(?:describe|suite)\.skip\b|\b[xf]describe\b|^[ \t]*fit\b|"
-    r"^(?:process\.)?exit\W+0\b.*\s+\S|^//go:build\b",
+    r"^(?:process\.)?exit\W+0\b.*\s+\S|^//go:build\b|^#!\[cfg\((?!test\))",
     re.MULTILINE,
 )
 _ASSERTION = re.compile(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from kelix_action.loop.cases import WHOLE_FILE, Case, calls_in
 
@@ -12,16 +12,26 @@ _SKIP = re.compile(
     r"(?:^|\b(?:pytest|mark|unittest|self)\.)"
     r"(?:skip(?:if|If|Unless|Test)?|xfail|expectedFailure|importorskip)\b(?! =)|\bSkipTest\b|__test__ = False"
 )
+_HOOK = re.compile(r"(?i)set_?up|tear_?down|runTest|__")  # the runner calls these
 _ASSERTS = re.compile(r"(?:^|[._])(?:assert\w*|raises|warns|fail|check_\w+)$")
 
 
-def python_cases(module: ast.Module) -> dict[str, Case]:
+def python_cases(path: str, module: ast.Module) -> dict[str, Case]:
     cases: dict[str, Case] = {}
     outside = _collect(module.body, "", False, cases)
     marks = [node for node in outside if not isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef)]
+    if path.rpartition("/")[2].startswith("test_"):
+        # Other files use a helper module's functions, but hardly a test file's.
+        used = {getattr(node, "id", None) or getattr(node, "attr", None) for node in ast.walk(module)}
+        outside = [node for node in outside if not _is_unused(node, used)]
     assertions = list(_assertions(outside))
     cases[WHOLE_FILE] = Case(assertions, _mentions_skip(marks), text="\n".join(assertions))
     return cases
+
+
+def _is_unused(node: ast.stmt, used: Container[str | None]) -> bool:
+    is_plain = isinstance(node, ast.FunctionDef) and not node.decorator_list
+    return is_plain and (name := getattr(node, "name", "")) not in used and not _HOOK.match(name)
 
 
 def _collect(body: list[ast.stmt], prefix: str, skipped: bool, cases: dict[str, Case]) -> list[ast.stmt]:

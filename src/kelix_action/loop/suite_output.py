@@ -19,6 +19,10 @@ _NO_TARGET = re.compile(r"No rule to make target '[^']*'\. +Stop|does not contai
 _NO_PROGRAM = re.compile(
     r"^\S*sh: (\d+: |line \d+: )?[\w.-]+: (command )?not found|^\S+: No module named \w+$", re.M
 )
+_NOT_LOADED = re.compile(
+    r"errors? during collection|Failed to import test module|Test suite failed to run|Failed Suites|"
+    r"could not compile|COMPILATION ERROR"
+)
 _PASSED = re.compile(
     r"""(?: ^[=\ ]*(?=.*\ in\ \d[\d.]*s)(?:\d+\ \w+,\ )*  # pytest
           | ^\ *Tests:?\ +(?:\d+\ \w+[,\ |]+)*?           # jest, vitest
@@ -51,10 +55,15 @@ def has_quit(command: str, failing: str, passing: str) -> bool:
     return bool(reports) and not _TEST_REPORT.search(passing)
 
 
-def fewer_passed(old: str, new: str) -> bool:
-    """Only reports of the same number of suites are compared, since the output's start is cut off."""
+def could_not_load(output: str) -> bool:
+    """As when a test file imports a name that does not exist yet, which says nothing about its tests."""
+    return bool(_NOT_LOADED.search(output))
+
+
+def gain(old: str, new: str) -> int | None:
+    """How many more tests passed. Output is cut at its start, so only as many suites can be compared."""
     before, after = _passed(old), _passed(new)
-    return len(before) == len(after) and sum(after) < sum(before)
+    return sum(after) - sum(before) if before and len(before) == len(after) else None
 
 
 def _passed(output: str) -> list[int]:
