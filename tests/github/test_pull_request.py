@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.loop import task
-from tests.support.mirrored import READY, ROADMAP, TWO_REQUIREMENTS, VERIFIED, Mirrored
+from tests.support.mirrored import BLOCKED, READY, ROADMAP, TWO_REQUIREMENTS, VERIFIED, Mirrored
 
 PROTECTION = '#!/bin/sh\n[ "$1" != refs/heads/main ] || { echo "protected branch" >&2; exit 1; }\n'
 
@@ -177,3 +177,67 @@ def test_a_refused_push_fails_the_sync(github, project):
     github.origin.write({"hooks/update": "#!/bin/sh\nexit 1\n"})
     assert "origin refused the push" in repo.sync(code=2).err
     assert not github.writes
+
+
+def revert(github, branch, path):
+    """As a person does, in a clone of their own."""
+    clone = github.origin.clone("reverter", "--branch", branch)
+    clone.git("revert", "--no-edit", clone.git("log", "-1", "--format=%H", "--", path))
+    clone.git("push", "-q")
+
+
+@pytest.mark.parametrize("undone_by", ["revert", pytest.param("reopening", marks=pytest.mark.slow)])
+def test_a_merged_task_that_is_done_again_stays_open_until_that_is_merged(github, project, undone_by):
+    tasks = [task("T1", fields="req: REQ-A", verify="grep -q 1 T1.txt && test -f $(cat wanted)")]
+    files = {ROADMAP: TWO_REQUIREMENTS, "wanted": "T1.txt"}
+    repo = Mirrored.to(github, project, tasks, "echo T1 | tee T1.txt > $(cat wanted)", files=files)
+    repo.run()
+    repo.sync()
+    issue, (pull,) = repo.issue("T1"), github.pulls()
+    milestone = github.milestones[issue.milestone]
+    github.merge(pull.number)
+    repo.pull().sync()
+    if undone_by == "revert":
+        revert(github, "main", "T1.txt")
+        repo.pull().sync()
+        assert (issue.state, issue.labels, milestone["state"]) == ("open", ["kelix", BLOCKED], "open")
+    else:
+        repo.publish({"wanted": "more.txt"})
+        github.reopen(issue.number)
+    github.label(issue.number, READY)
+    repo.sync()
+    repo.run()
+    repo.sync()
+    assert (issue.state, issue.labels, milestone["state"]) == ("open", ["kelix", VERIFIED], "open")
+    repo.assert_settled()
+
+    github.merge(github.pulls()[-1].number)
+    repo.pull().sync()
+    assert (issue.state, milestone["state"]) == ("closed", "closed")
+
+
+def test_work_that_is_reverted_on_the_branch_is_offered_no_more(github, project):
+    repo = start(github, project)
+    repo.sync()
+    (pull,) = github.pulls()
+    revert(github, "kelix/work", "T1.txt")
+    repo.sync()
+    assert repo.issue("T1").labels == ["kelix", BLOCKED]
+    assert (pull.title, "proven" in pull.body) == ("Kelix: update the plan", False)
+    assert "T1 (#1): ready → blocked" in pull.body
+    repo.assert_settled()
+
+    github.label(1, READY)
+    repo.sync()
+    repo.run()
+    repo.sync()
+    assert (pull.title, pull.body.count("| T1: do T1")) == ("Kelix: do T1 (T1)", 1)
+
+
+def test_promoting_verified_work_points_to_the_pull_request(github, project):
+    repo = start(github, project)
+    repo.sync()
+    github.label(1, READY)
+    github.comment(1, "/kelix promote")
+    repo.sync()
+    assert ["request changes on the pull request" in answer for answer in repo.answers(1)[1:]] == [True] * 2

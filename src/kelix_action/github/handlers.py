@@ -6,6 +6,9 @@ import re
 
 from kelix_action.errors import WorkFailed
 from kelix_action.github import adoption, markdown, signals
+from kelix_action.github.delivery import offered
+from kelix_action.github.faces import shown_statuses
+from kelix_action.github.model import VERIFIED
 from kelix_action.github.signals import Handler, Outcome, Signal
 from kelix_action.loop import budget, steering
 from kelix_action.loop.snapshot import Snapshot
@@ -14,7 +17,16 @@ from kelix_action.plan.model import BLOCKED, DONE, DROPPED, PROPOSED, READY
 
 def _promote(snapshot: Snapshot, signal: Signal) -> Outcome:
     _refuse_if_dropped(snapshot, signal)
+    _refuse_if_verified(snapshot, signal.task)
     return Outcome(steering.promote(snapshot, signal.task, by=signal.by))
+
+
+def _refuse_if_verified(snapshot: Snapshot, *names: str) -> None:
+    """Its issue is still open, so the usual advice to reopen it cannot be followed."""
+    statuses = shown_statuses(snapshot)
+    for name in names:
+        if statuses.get(name) == VERIFIED:
+            raise WorkFailed(f"{name} is already done", "request changes on the pull request instead")
 
 
 def _refuse_if_dropped(snapshot: Snapshot, signal: Signal) -> None:
@@ -38,7 +50,7 @@ def _block(snapshot: Snapshot, signal: Signal) -> Outcome:
 
 def _drop(snapshot: Snapshot, signal: Signal) -> Outcome:
     outcome = _move(snapshot, signal, DROPPED)
-    if any(receipt["task"] == signal.task for receipt in snapshot.unmerged):
+    if any(receipt["task"] == signal.task for receipt in offered(snapshot)):
         outcome.answer = "The task is dropped, but its commit is still in the pull request."
     return outcome
 
@@ -59,6 +71,7 @@ def _promote_command(snapshot: Snapshot, signal: Signal) -> Outcome:
     if not _words(signal) and not signal.task:
         return adoption.adopt(snapshot, signal)
     names = _named_tasks(signal)
+    _refuse_if_verified(snapshot, *names)
     entries = steering.promote(snapshot, *names, by=signal.by)
     return Outcome(entries, f"Ready: {', '.join(map(markdown.code, names))}.")
 

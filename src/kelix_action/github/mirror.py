@@ -8,7 +8,7 @@ from dataclasses import replace
 from kelix_action.github import dashboard, delivery, faces, markdown, markers, pulls
 from kelix_action.github.faces import Face
 from kelix_action.github.markers import Block
-from kelix_action.github.model import DASHBOARD_LABEL, DUPLICATE, Issue, Json, Milestone, Pull
+from kelix_action.github.model import DASHBOARD_LABEL, DUPLICATE, VERIFIED, Issue, Json, Milestone, Pull
 from kelix_action.github.reviews import EMPTY
 from kelix_action.github.survey import Survey
 from kelix_action.loop.snapshot import Snapshot
@@ -82,10 +82,12 @@ class Mirror:
         milestone, requirement = self.milestones.get(name), self.requirements.get(name)
         if requirement is None:
             return {"state": "closed"} if milestone and milestone.is_open else {}
-        is_open = any(side.state.get(name) != COVERED for side in (self._live, self._merged))
+        tasks = self._live.tasks.get(name, [])
+        is_covered = all(side.state.get(name) == COVERED for side in (self._live, self._merged))
+        is_open = not is_covered or any(self.statuses[task.id] == VERIFIED for task in tasks)
         if milestone is None and not is_open:
             return {}
-        block = faces.milestone_block(requirement, self._live.tasks.get(name, []))
+        block = faces.milestone_block(requirement, tasks)
         description = markers.splice(milestone.description if milestone else "", block)
         return faces.milestone_edits(
             milestone, Milestone(0, faces.milestone_title(requirement), description, is_open)
