@@ -154,3 +154,13 @@ def test_run_refuses_a_docker_socket_that_anyone_can_use(project, tmp_path, monk
         (tmp_path / "s").chmod(0o666)
         with pytest.raises(KelixError, match="could write to"):
             container.agent_user(Git(project.root))
+
+
+def test_a_branch_that_is_older_than_the_plan_passes_and_one_that_deletes_it_does_not(project, github):
+    older = project.commit({"a": ""}).git("rev-parse", "HEAD")
+    flow = Workflow(Loop.of(project, [task("A")]))
+    base, deleting = branch(flow, {".kelix/backlog.md": None})
+    for side, head, code in [(base, older, 0), (base, deleting, 1), (older, older, 1)]:
+        job = flow.action("pull_request", PAYLOADS["pull_request"](side, head))
+        assert job.code == code, job.text
+    assert [run["conclusion"] for run in github.check_runs] == ["success", "failure", "failure"]

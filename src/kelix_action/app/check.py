@@ -42,6 +42,9 @@ def check_commit(
         linted = read_and_lint(files)
         findings, sources = linted.findings, linted.sources
         diff = _diff(git, base, linted.plan, checked_out) if base else None
+        if base and _is_older_than(git, linted.plan.backlog.path, checked_out, base):
+            say("This branch is older than the plan, and leaves it as it is.")
+            findings = []
     except UnreadableFile as error:
         findings = [finding("unreadable_file", error.path, error.line, error.cause, error.remedy)]
         sources, diff = {}, None
@@ -53,6 +56,13 @@ def check_commit(
         annotate(errors_first(findings))
     say(f"kelix lint: {tally(findings)}")
     return findings
+
+
+def _is_older_than(git: Git, backlog: str, head: str, base: str) -> bool:
+    """The workflow comes from the merge commit, so it also runs on branches that have never had a plan."""
+    parted = fork_point(git, base, head)
+    has_it = [git.resolve(f"{commit}:{backlog}") is not None for commit in (base, parted or base, head)]
+    return has_it == [True, False, False]
 
 
 def _diff(git: Git, base: str, plan: Plan, head: str) -> PlanDiff | None:
