@@ -319,3 +319,62 @@ def test_a_lasting_secondary_limit_keeps_what_was_done(github, project):
     github.recover()
     repo.sync()
     assert_no_duplicate_was_made(repo)
+
+
+def test_a_deleted_label_is_made_again(github, project):
+    repo = start(github, project)
+    repo.sync()
+    blocked = github.labels.pop("kelix:blocked")
+    repo.sync()
+    assert github.labels.get("kelix:blocked") == blocked
+    repo.assert_settled()
+
+
+def test_a_milestone_whose_title_was_taken_keeps_the_one_it_has(github, project):
+    repo = start(github, project)
+    repo.sync()
+    ours = github.milestones[1]
+    github.milestones[9] = ours | {"number": 9, "description": "Mine."}
+    ours["title"] = "v1.0"
+    repo.assert_settled()
+
+
+def test_a_note_that_names_no_issue_does_not_spoil_that_number(github, project):
+    tasks = [task("T1"), task("T2"), task("T3", issue="2"), task("T4", issue="7")]
+    repo = Mirrored.to(github, project, tasks, origin=False)
+    repo.sync()
+    repo.assert_settled()
+
+    repo.issue("T2").fate = "deleted"
+    repo.sync()
+    theirs = github.open_issue("Add a.txt", "Create a.txt.", labels=[READY])
+    repo.sync()
+    assert (theirs.number, repo.issue("ISSUE-7")) == (7, theirs)
+    repo.assert_settled()
+
+
+@pytest.mark.parametrize("has_the_issues", [False, True])
+def test_in_a_copy_of_the_repository_old_notes_take_no_other_issue(github, project, has_the_issues):
+    """A fork starts with no issues. An import keeps them, with their numbers."""
+    for name in "AB":
+        github.open_issue(f"Add {name}", "Please.", by="outsider")
+    repo = Mirrored.to(github, project, [task("A", issue="1"), task("B", issue="2")], origin=False)
+    repo.sync()
+    repo.edit(BACKLOG, "[ ] A: do A | status: ready", "[x] A: do A | status: done").sync()
+
+    github.repository_id += 1
+    if has_the_issues:
+        repo.sync()
+        assert not github.writes
+        return
+    github.reset()
+    theirs = [github.open_issue("Add a.txt", "Create a.txt.", by="outsider") for _ in range(2)]
+    before = repr(theirs)
+    repo.sync()
+    assert repr(theirs) == before
+    repo.assert_settled()
+
+    github.label(2, READY)
+    repo.sync()
+    assert repo.issue("ISSUE-2") is theirs[1]
+    repo.assert_settled()

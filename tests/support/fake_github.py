@@ -58,6 +58,7 @@ class FakeGitHub(State):
     def __init__(self):
         super().__init__()
         self.repository = "octocat/hello-world"
+        self.repository_id = 1
         self.has_issues = self.has_graphql = self.may_create_pulls = True
         self.read_only = False  # as a fork's token is
         self.shapes = Shapes(self)

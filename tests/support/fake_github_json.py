@@ -59,7 +59,7 @@ class Shapes:
         )
         flags = "private fork archived disabled has_downloads has_projects has_wiki has_pages has_discussions"
         return {
-            "id": 1,
+            "id": self.github.repository_id,
             "node_id": "R1",
             "name": name,
             "full_name": self.github.repository,

@@ -10,7 +10,7 @@ from kelix_action.app.sync_steering import Heard, has_moved, listen
 from kelix_action.app.tuning import follow_up
 from kelix_action.errors import KelixError
 from kelix_action.github.apply import Writer
-from kelix_action.github.changes import Change, CreateLabel
+from kelix_action.github.changes import Change
 from kelix_action.github.client import Client, GitHubError
 from kelix_action.github.diff import diff
 from kelix_action.github.memory import Memory
@@ -59,9 +59,7 @@ def sync(
             progress(describe(item))
         milestones = map(Milestone.read, client.pages("milestones", state="all"))
         mirror = Mirror(heard.snapshot, heard.surveyor.found, milestones, heard.pull)
-        wanted = diff(
-            mirror, _missing_labels(client, mirror.survey.memory), with_pull=store.remote is not None
-        )
+        wanted = diff(mirror, _missing_labels(client), with_pull=store.remote is not None)
         if dry_run:
             return Synced(heard.snapshot, taken, wanted)
         # The issues may show a newer plan than ours, which another sync has written.
@@ -94,10 +92,10 @@ def first_sync(store: Store) -> list[Change]:
     return diff(Mirror(snapshot, Survey(Memory([]))))
 
 
-def _missing_labels(client: Client, memory: Memory) -> list[str]:
-    """People can only pick a label that exists."""
+def _missing_labels(client: Client) -> list[str]:
+    """People can only pick a label that exists, and any of them may have been deleted or renamed."""
     try:
-        present = LABELS if memory.has_labels else {label["name"].lower() for label in client.pages("labels")}
+        present = {label["name"].lower() for label in client.pages("labels")}
     except GitHubError as error:
         if not error.is_absent:
             raise
@@ -106,6 +104,5 @@ def _missing_labels(client: Client, memory: Memory) -> list[str]:
 
 
 def _remember(store: Store, heard: Heard, run: Round) -> Snapshot:
-    has_labels = not any(isinstance(change, CreateLabel) for change in run.left)
-    record = mirror_entry(run.writer, heard.comments, has_labels)
+    record = mirror_entry(run.writer, heard.comments)
     return store.update(lambda _: [record] if record else []) if record or run.made else heard.snapshot

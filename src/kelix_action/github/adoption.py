@@ -38,7 +38,8 @@ def adopt(snapshot: Snapshot, signal: Signal) -> Outcome:
         )
     # A label and a command, or two commands, may ask for the same issue before a sync has answered.
     for known in snapshot.live.tasks:
-        if known.by != KELIX and known.notes.get("issue") == str(signal.source.number):
+        is_new = known.id not in snapshot.owner.backlog.by_id
+        if is_new and known.by != KELIX and known.notes.get("issue") == str(signal.source.number):
             return Outcome(answer=f"This issue is already task {markdown.code(known.id)}.")
     task = task_from_issue(signal.source, snapshot.live)
     entries = steering.add_task(snapshot, task, by=signal.by)

@@ -22,9 +22,9 @@ class Memory:
         self.numbers: dict[str, int] = {}  # each task's issue
         self.dashboard: int | None = None
         self.closed: set[int] = set()  # issues that need no further look
-        self.gone: set[int] = set()  # deleted or transferred
+        self.gone: set[int] = set()  # deleted, transferred, or named by a note before they existed
+        self.elsewhere: set[tuple[str, int]] = set()  # tasks and their issues in other repositories
         self.authors: set[str] = set()  # the logins that we have written as
-        self.has_labels = False
         self.comments_read = ""  # the time of the newest comment that was read
         self.posted: set[str] = set()  # keys of comments
         self.steering: list[Entry] = []
@@ -34,17 +34,19 @@ class Memory:
         for item in ours:
             if item.get("repository") == self.repository:
                 (self._mirror if item["type"] == MIRROR else self._steering)(item)
-        self.numbers = {task: number for task, number in self.numbers.items() if number not in self.gone}
+            elif item["type"] == MIRROR:
+                self.elsewhere.update(item.get("issues", {}).items())
 
     def _mirror(self, item: Entry) -> None:
         self.synced_at = item["at"]
+        if gone := set(item.get("gone", ())):
+            self.gone |= gone
+            self.numbers = {task: number for task, number in self.numbers.items() if number not in gone}
         self.numbers |= item.get("issues", {})
         self.dashboard = item.get("dashboard", self.dashboard)
         self.closed.difference_update(item.get("issues", {}).values())
         self.closed.update(item.get("closed", ()))
-        self.gone.update(item.get("gone", ()))
         self.authors.update(item.get("authors", ()))
-        self.has_labels |= item.get("labels", False)
         self.comments_read = max(self.comments_read, item.get("comments", ""))
         self.posted.update(item.get("posted", ()))
         self.controls |= {int(number): frozenset(on) for number, on in item.get("adopted", {}).items()}

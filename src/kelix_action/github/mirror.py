@@ -37,16 +37,16 @@ class Mirror:
         self._live = coverage(snapshot.live)
         self._merged = self._live if snapshot.live is snapshot.owner else coverage(snapshot.owner)
         self.milestones: dict[str, Milestone] = {}
-        by_title = {}
+        self._by_title: dict[str, Milestone] = {}
         for milestone in milestones:
-            by_title[milestone.title] = milestone
+            self._by_title[milestone.title] = milestone
             if block := markers.find(milestone.description, markers.REQ):
                 self.milestones.setdefault(block.id, milestone)
         self._ours = {milestone.number for milestone in self.milestones.values()}
         # Titles are unique, so one that lost its marker is the only one that this requirement can have.
         for name, requirement in self.requirements.items():
-            if name not in self.milestones and (found := by_title.get(faces.milestone_title(requirement))):
-                self.milestones[name] = found
+            if found := self._by_title.get(faces.milestone_title(requirement)):
+                self.milestones.setdefault(name, found)
 
     def first_requirement(self, task_id: str) -> str | None:
         task = self.snapshot.live.backlog.by_id.get(task_id)
@@ -89,9 +89,10 @@ class Mirror:
             return {}
         block = faces.milestone_block(requirement, tasks)
         description = markers.splice(milestone.description if milestone else "", block)
-        return faces.milestone_edits(
-            milestone, Milestone(0, faces.milestone_title(requirement), description, is_open)
-        )
+        title = faces.milestone_title(requirement)
+        if milestone and title in self._by_title:
+            title = milestone.title
+        return faces.milestone_edits(milestone, Milestone(0, title, description, is_open))
 
     @property
     def wants_pull(self) -> bool:

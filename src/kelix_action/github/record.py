@@ -10,10 +10,10 @@ from kelix_action.github.model import CLOSED_STATUSES, Issue, controls_for
 from kelix_action.plan.ledger import Entry, entry
 
 
-def mirror_entry(writer: Writer, comments: Comments, has_labels: bool) -> Entry | None:
+def mirror_entry(writer: Writer, comments: Comments) -> Entry | None:
     """Only what is new, and None if nothing is."""
     survey, memory = writer.survey, writer.survey.memory
-    issues = {task: issue for task, issue in survey.issues.items() if issue.number not in survey.gone}
+    issues = {task: issue for task, issue in survey.issues.items() if issue.number in survey.seen}
     adopted = [
         issue
         for task, issue in issues.items()
@@ -33,10 +33,9 @@ def mirror_entry(writer: Writer, comments: Comments, has_labels: bool) -> Entry 
             if memory.controls.get(issue.number) != issue.controls
         },
         "closed": sorted(closed - memory.closed),
-        "gone": sorted(survey.gone - memory.gone),
+        "gone": sorted(survey.gone),
         "dashboard": dashboard != memory.dashboard and dashboard,
         "authors": sorted(writer.people.authors - memory.authors),
-        "labels": has_labels and not memory.has_labels,
         "posted": writer.posted,
     }
     # People's chatter is no reason to push, until it costs a second page.

@@ -62,7 +62,7 @@ class Surveyor:
             if task in needed or (number not in memory.closed and task in memory.numbers)
         }
         unsettled |= {memory.dashboard} if memory.dashboard else set()
-        unsettled -= found.seen.keys() | memory.gone
+        unsettled -= found.seen.keys()
         if len(unsettled) > FETCHED_ONE_BY_ONE or needed - expected.keys() - found.issues.keys():
             self._take(
                 self.client.pages("issues", state="closed", labels=LABEL, **changed_since_sync(memory))
@@ -187,14 +187,22 @@ def _adoptions(snapshot: Snapshot, found: Survey) -> dict[str, int]:
         if task.by != KELIX and (note := re.fullmatch(r"#?([0-9]{1,9})", task.notes.get("issue", ""))):
             number = int(note[1])
             is_free = number not in by_number or holders.get(number) == task.id
-            if (
-                is_free
-                and number not in found.gone
-                and number not in memory.gone
-                and number != memory.dashboard
-            ):
+            if is_free and number != memory.dashboard and not _is_void(task.id, number, found):
                 by_number[number] = task.id
     return {task: number for number, task in by_number.items()}
+
+
+def _is_void(task: str, number: int, found: Survey) -> bool:
+    """Whether a note's issue is not here, so that whatever has or gets its number is another one."""
+    memory, issue = found.memory, found.seen.get(number)
+    if number in found.gone:
+        return True
+    if memory.numbers.get(task) == number:
+        return False
+    if (task, number) in memory.elsewhere:
+        # A fork has none of the issues, but an import keeps them.
+        return not (issue and markers.find(issue.body, markers.TASK, task))
+    return number in memory.gone and (task in memory.numbers or number in memory.numbers.values())
 
 
 def changed_since_sync(memory: Memory) -> dict[str, str]:
