@@ -8,6 +8,7 @@ import pytest
 
 from kelix_action.plan.lint import lint
 from kelix_action.system.files import DiskFiles, load_plan
+from tests.support.loop import Loop
 from tests.support.project import Project
 
 SPEC_KIT = "specs/001-shop/tasks.md"
@@ -197,6 +198,8 @@ def test_task_master(project):
             "- [ ] **1. All**\n  - [x] **1.1** One\n  - [ ]\\* 1.2* Two\n- [ ] 2.三\n",
             {"1.1": "One", "1.2": "Two", "2": "三"},
         ),
+        ("- [x] T064 One\n- [ ] T064.1 Two\n", {"T064": "One", "T064.1": "Two"}),
+        ("- [ ] T064 All\n  - [x] T064.1 One\n", {"T064.1": "One"}),
         ("## Task 1: One\n- [x] part\n## Task 2: Two\n- [ ] part\n", {"1": "One", "2": "Two"}),
         ("- [x] One\n  - [x] part\n- [ ] Two\n", {"1": "One", "2": "Two"}),
     ],
@@ -225,6 +228,11 @@ def test_ways_of_writing_tasks(project, text, wanted):
             {"T1": "", "T2": "T1", "T3": "", "T4": "T2 T3"},
         ),
         ("- [ ] [TASK-1] [Setup] [P] a\n- [ ] [TASK-2] [S1] [P] b\n", {"TASK-1": "", "TASK-2": ""}),
+        ("- [ ] T1 [shared] [P] a\n- [ ] T2 [api] [P] b\n", {"T1": "", "T2": ""}),
+        (
+            '- [ ] 1. a\n- [ ] 2. b\n- [ ] 3. c\n\n```json\n{"v": 1, "waves": [["1"], [2, "3"]]}\n```\n',
+            {"1": "", "2": "1", "3": "1"},
+        ),
         ("### Tests\n- [ ] T1 [P] a\n### Code\n- [ ] T2 [P] b\n", {"T1": "", "T2": "T1"}),
         ("- [ ] 1. (P) a\n- [ ] 2. (P) b\n- [ ] 3. (P) c\n  - _Depends: 1_\n", {"1": "", "2": "", "3": "1"}),
         (
@@ -269,6 +277,48 @@ def test_init_and_status_suggest_only_steps_that_work(project):
 def test_tests_that_are_meant_to_fail_are_pointed_out(project):
     text = "### Tests for User Story 1\n- [ ] T1 tests/a.py\n### Implementation\n- [ ] T2 src/a.py\n"
     assert "their code's task: T1 " in imported(project, {SPEC_KIT: text})[1]
+
+
+def test_a_graph_that_cannot_be_read_is_reported(project):
+    text = '- [ ] 1. a\n- [ ] 2. b\n\n```json\n{"waves": [{"items": ["1", "2"]}]}\n```\n'
+    assert "the file's order decides: line 5" in imported(project, {KIRO: text})[1]
+
+
+def test_an_open_task_with_only_finished_sub_tasks_is_reported(project):
+    plan = [{"id": 7, "title": "All", "subtasks": [{"id": 1, "title": "a", "status": "done"}]}]
+    files = {KIRO: "- [ ] 3. All\n  - [x] 3.1 a\n", TASK_MASTER: json.dumps({"tasks": plan})}
+    assert re.findall(r"all finished count as finished: (\d)", imported(project, files)[1]) == ["3", "7"]
+
+
+def test_a_kiro_bugfix_spec_keeps_its_requirements(project):
+    bug = (
+        "## Bug Analysis\n### Current Behavior (Defect)\n\n1.1 WHEN empty THEN it crashes\n"
+        "### Expected Behavior (Correct)\n\n**Totals**\n\n2.1 WHEN empty THEN it SHALL\nshow 0\n2.2 It logs\n"
+    )
+    text = (
+        "- [ ] 1. Explore\n  - This test MUST FAIL on unfixed code\n  - _Requirements: 1.1_\n"
+        "- [ ] 2. Mend it\n  - _Requirements: 2.1_\n"
+    )
+    tasks, report = imported(project, {KIRO: text, ".kiro/specs/cart/bugfix.md": bug})
+    assert [task.reqs for task in tasks.values()] == [("REQ-CART-1",), ("REQ-CART-2",)]
+    assert tasks["1"].details.endswith("1.1: Current Behavior (Defect): WHEN empty THEN it crashes")
+    assert tasks["2"].details.endswith("it SHALL show 0")
+    assert "their code's task: 1 " in report
+
+
+def test_a_run_gets_past_a_checkpoint(project):
+    text = (
+        "- [ ] 1. Write a.md\n- [ ] 2. Checkpoint - Ensure all tests pass\n- [ ] 3. Write b.md\n"
+        "- [ ] 4. Checkpoint files go in c.md\n- [ ] 5. Run the quickstart\n"
+    )
+    loop = Loop.of(project, [], "echo $CALL | tee -a a.md b.md", files={KIRO: text})
+    tasks, report = imported(loop, {})
+    assert [deps for _, deps in shape(tasks).values()] == ["", "1", "1", "3", "4"]
+    assert "tick them when you like: 2 " in report
+    assert "tick them when their turn comes: 5 " in report
+    assert loop.kelix("promote", "CART-1", "CART-3").code == 0
+    loop.run()
+    assert loop.calls() == ["CART-1", "CART-3"]
 
 
 def test_work_whose_sub_tasks_are_only_its_tests_stays_a_task(project):

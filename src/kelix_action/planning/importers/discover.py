@@ -24,7 +24,7 @@ _USUAL = (
 )
 _NEARBY = ("tasks/tasks.json", "[!.]*/tasks.md")
 _TASK = re.compile(r'\[[ xX]\]\*? \**T?\d|"id" ?:')
-_COMPANIONS = ("spec.md", "plan.md", "requirements.md", "design.md")
+_COMPANIONS = ("spec.md", "plan.md", "requirements.md", kiro.BUGFIX, "design.md")
 
 
 def read_features(root: Path, place: Path) -> list[Feature]:
@@ -90,7 +90,8 @@ def _read(file: Path, path: str) -> list[Feature]:
     if lettered and (len(lettered) >= len(numbered) or file.with_name("spec.md").is_file()):
         return [speckit.read(document, lettered, name, _beside(file, "spec.md"))]
     if numbered:
-        return [kiro.read(document, numbered, name, _beside(file, "requirements.md"))]
+        requirements = _beside(file, "requirements.md") or _beside(file, kiro.BUGFIX)
+        return [kiro.read(document, numbered, name, requirements)]
     document.require_whole(len(document.raw))
     raise malformed(
         path,

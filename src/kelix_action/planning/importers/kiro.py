@@ -1,12 +1,10 @@
-"""Kiro: `tasks.md`, with the `requirements.md` beside it."""
+"""Kiro: `tasks.md`, with the `requirements.md` or `bugfix.md` beside it."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
 
 from kelix_action.plan.markdown import MARKER, indent_of
 from kelix_action.plan.model import PROPOSED
@@ -14,6 +12,7 @@ from kelix_action.planning.importers.named_needs import named_needs
 from kelix_action.planning.importers.outline import HEADING, Document, Head, Outline, after_id, opening
 from kelix_action.planning.importers.source import KIRO, MAX_RANGE, UNDER_WAY, Feature, Item, Need
 
+BUGFIX = "bugfix.md"
 _NUMBER = r"\d{1,9}+(?:\.\d{1,9}+)*+"
 _TASK_WORD = r"(?i:task|タスク|任务|任務|tarea|tarefa|задача)\s*+"
 _HEAD = re.compile(
@@ -69,7 +68,8 @@ def read(document: Document, heads: dict[int, Head], name: str, requirements: Do
     outline = Outline(document, heads)
     feature = outline.feature(KIRO, name)
     if requirements:
-        feature.needs = _needs(requirements)
+        is_bugfix = requirements.path.endswith(BUGFIX)
+        feature.needs = _behaviours(requirements) if is_bugfix else _needs(requirements)
         for name, need in named_needs(requirements).items():
             need.key = _references(name)[0]
             feature.needs.setdefault(need.key, need)
@@ -158,6 +158,26 @@ def _needs(document: Document) -> dict[str, Need]:
     return needs
 
 
+def _behaviours(document: Document) -> dict[str, Need]:
+    """A bugfix spec numbers its criteria, and not the headings above them."""
+    sections: list[tuple[str, list[str]]] = [("", [])]
+    for line in document.visible.values():
+        if heading := HEADING.match(line):
+            sections.append((heading[2].strip("#* "), []))
+        else:
+            sections[-1][1].append(line)
+    needs: dict[str, Need] = {}
+    for title, lines in sections:
+        numbers = (found[1] for found in map(_CRITERION.match, lines) if found and "." in found[1])
+        if first := next(numbers, None):
+            part = Need(_key("", first.rpartition(".")[0]), title)
+            _fill(part, lines)
+            # Some criteria describe the defect, which only their heading tells.
+            labelled = {key: f"{title}: {text}" for key, text in part.criteria.items()}
+            needs.setdefault(part.key, part).criteria |= labelled
+    return needs
+
+
 def _fill(need: Need, lines: list[str]) -> None:
     story: list[str] = []
     criteria: dict[str, list[str]] = {}
@@ -178,7 +198,7 @@ def _fill(need: Need, lines: list[str]) -> None:
 
 def _follow_waves(feature: Feature, document: Document) -> None:
     """A task that the dependency graph leaves out, such as a checkpoint, comes after all those above it."""
-    wave_of = dict(_waves(document))
+    wave_of = _waves(feature, document)
     rank, latest = {}, -1
     for place, item in enumerate(feature.tasks if wave_of else ()):
         wave = next((wave_of[part.key] for part in item.lineage() if part.key in wave_of), None)
@@ -188,11 +208,19 @@ def _follow_waves(feature: Feature, document: Document) -> None:
         feature.tasks.sort(key=rank.__getitem__)
 
 
-def _waves(document: Document) -> Iterator[tuple[str, int]]:
+def _waves(feature: Feature, document: Document) -> dict[str, int]:
     text = "\n".join(document.raw)
-    if start := re.search(r'\{\s*+"waves"', text):
-        with suppress(ValueError, TypeError, KeyError, RecursionError):
-            graph = json.JSONDecoder(parse_float=str).raw_decode(text, start.start())[0]
-            yield from [
-                (str(key), wave) for wave, group in enumerate(graph["waves"]) for key in group["tasks"]
-            ]
+    start = re.search(r'"waves"\s*+:\s*+(?=\[)', text)
+    if start is None:
+        return {}
+    try:
+        groups = json.JSONDecoder(parse_float=str).raw_decode(text, start.end())[0]
+        lists = [group if isinstance(group, list) else group["tasks"] for group in groups]
+        waves = {str(key): wave for wave, keys in enumerate(lists) for key in keys}
+    except (ValueError, TypeError, KeyError, RecursionError):
+        waves = {}
+    if not any(part.key in waves for item in feature.tasks for part in item.lineage()):
+        line = text.count("\n", 0, start.start()) + 1
+        feature.remark("the `waves` graph was not understood, so the file's order decides", f"line {line}")
+        return {}
+    return waves

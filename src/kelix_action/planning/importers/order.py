@@ -96,18 +96,22 @@ def _sorted(tasks: list[Item], stated: Dependencies) -> list[Item]:
     return ordered
 
 
+def _is_aside(item: Item) -> bool:
+    return item.optional or item.is_checkpoint
+
+
 def _chain(ordered: Dependencies) -> None:
-    """Each step follows the one before it. Nothing waits for an optional or a skipped task."""
+    """Each step follows the one before it. Nothing waits for a checkpoint, an optional or a skipped task."""
     previous: list[Item] = []
     # Open tasks that only finished ones follow so far; the next open task must still come after them.
     passed_over: list[Item] = []
     for _, members in groupby(list(ordered), lambda item: item if item.batch is None else (item.batch,)):
         step = list(members)
-        required = [item for item in step if item.status != DROPPED and not item.optional]
+        required = [item for item in step if item.status != DROPPED and not _is_aside(item)]
         is_wide = len(step) > 1 and (len(previous) + len(passed_over)) * len(step) > MAX_LINKS
         lead = None
         for item in step:
-            if lead or (is_wide and (item.status != PROPOSED or item.optional)):
+            if lead or (is_wide and (item.status != PROPOSED or _is_aside(item))):
                 before = [lead] if lead else previous[-1:]
             else:
                 before = previous + passed_over if item.status == PROPOSED else previous

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from kelix_action.plan.markdown import BOM, MARKER, Page, indent_of, split_lines
-from kelix_action.plan.model import DONE, DROPPED
-from kelix_action.planning.importers.source import MAX_DEPTH, Feature, Item, Section, leaves_of, malformed
+from kelix_action.plan.model import DONE, DROPPED, PROPOSED
+from kelix_action.planning.importers.source import MAX_DEPTH, Feature, Item, Section, malformed
 
 HEADING = re.compile(r" {0,3}(#{1,6})\s++(.*)")
 CHECKBOX = re.compile(
@@ -26,6 +26,14 @@ _PHASE = re.compile(
     r"(\d++(?:\.\d++)*+[a-z]?|[A-Z]{1,4})(?![a-z])|第(\w{1,3}?)[阶階]段)[\s:：.–—-]*+",
     re.IGNORECASE,
 )
+_TESTS_HEADING = re.compile(r"(?i)tests first|\bTDD\b|^.{0,20}tests (for|pour|para) ")
+_MUST_FAIL = re.compile(
+    r"(?i)(must|should) (initially fail|fail (before|first|initially|on unfixed))|failing tests?"
+)
+_CHECKPOINT = re.compile(
+    r"(?i)\W*+(?:final |最[终終]\s?)?(?:checkpoint|检查点|チェックポイント|체크포인트)[\s*]*+(?:$|[:：–—]|- )"
+)
+_ONLY_CHECKS = re.compile(r"(?i)\W*+(?:(?:re-?)?run|verify|confirm|manually) ")
 _SAYS_DONE = re.compile(
     r"^[\s*-]*+status\W{0,9}?(?:✅|\[x\]|(?:done|completed?)\b)|\A.*(?:✅|\[(?:x|done|completed?)\]|\((?:done|completed?)\))",
     re.IGNORECASE | re.MULTILINE,
@@ -111,13 +119,15 @@ class Outline:
             _keep_own_work(node.item)
 
     def feature(self, planner: str, name: str) -> Feature:
-        tasks = leaves_of(node.item for node in self.nodes)
-        feature = Feature(planner, self.document.path, name, self.title or name, tasks)
-        struck = (item.key for item in tasks if item.status == DROPPED)
+        feature = Feature(planner, self.document.path, name, self.title or name, [])
+        feature.take_leaves(node.item for node in self.nodes)
+        struck = (item.key for item in feature.tasks if item.status == DROPPED)
         feature.remark("tasks that are struck out arrive as dropped", *struck)
         self._assign_sections(feature)
         self._place_prose(feature)
-        counts = Counter(item.key for item in tasks)
+        for node in self.nodes:
+            _note_what_cannot_land(feature, node)
+        counts = Counter(item.key for item in feature.tasks)
         feature.remark("ids that are used twice got a suffix", *(key for key in counts if counts[key] > 1))
         return feature
 
@@ -246,8 +256,8 @@ def _is_part_of(node: Node, above: Node) -> bool:
         return key.startswith(f"{parent}.")
     if node.indent > above.indent:
         return key.count(".") > parent.count(".") or bool(re.match(rf"{re.escape(parent)}\D", key))
-    # Kiro leaves sub-tasks unindented, but not beside indented ones.
-    return key.startswith(f"{parent}.") and not above.has_indented
+    # Kiro leaves sub-tasks unindented, but not beside indented ones. Spec Kit's T064.1 is put in after T064.
+    return parent[0].isdigit() and key.startswith(f"{parent}.") and not above.has_indented
 
 
 def _keep_own_work(item: Item) -> None:
@@ -261,6 +271,26 @@ def _keep_own_work(item: Item) -> None:
         if item.parent:
             item.parent.children += item.children
         item.children = []
+
+
+def _note_what_cannot_land(feature: Feature, node: Node) -> None:
+    """The loop lands only a change that leaves the tests green."""
+    item = node.item
+    if item.children or item.status != PROPOSED:
+        return
+    if _CHECKPOINT.match(item.title):
+        item.is_checkpoint = True
+        feature.remark(
+            "nothing waits for checkpoints, which change no file; tick them when you like", item.key
+        )
+    elif _ONLY_CHECKS.match(item.title):
+        feature.remark("tasks that change no file cannot land, so tick them when their turn comes", item.key)
+    elif _MUST_FAIL.search(f"{item.title}\n{item.text}") or any(
+        _TESTS_HEADING.search(above.text) for above in node.headings[1:] or node.headings
+    ):
+        feature.remark(
+            "a test that fails at first cannot land alone, so join these to their code's task", item.key
+        )
 
 
 def _is_done(item: Item) -> bool:

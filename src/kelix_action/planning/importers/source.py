@@ -44,6 +44,8 @@ class Item:
     status: str = PROPOSED
     priority: int = 50
     optional: bool = False
+    # It only runs the tests, as the loop does after every task.
+    is_checkpoint: bool = False
     states_acceptance: bool = False
     # Neighbours that share a batch may run side by side.
     batch: Hashable | None = None
@@ -88,6 +90,13 @@ class Feature:
         if cases:
             self.remarks.setdefault(what, []).extend(map(str, cases))
 
+    def take_leaves(self, items: Iterable[Item]) -> None:
+        for item in items:
+            if not item.children:
+                self.tasks.append(item)
+            elif item.status == PROPOSED and all(leaf.status != PROPOSED for leaf in item.leaves()):
+                self.remark("open tasks whose sub-tasks are all finished count as finished", item.key)
+
     def link(self, item: Item, name: str, target: Item | None) -> None:
         if target is None:
             self.remark("dependencies on tasks that do not exist were left out", f"{item.key} on {name}")
@@ -95,10 +104,6 @@ class Feature:
             item.after.append(target)
         elif target is item:
             self.remark("dependencies of a task on itself were left out", item.key)
-
-
-def leaves_of(items: Iterable[Item]) -> list[Item]:
-    return [item for item in items if not item.children]
 
 
 def malformed(path: str, line: int, cause: str, remedy: str) -> KelixError:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import product
 
 from kelix_action.plan.markdown import MARKER
-from kelix_action.plan.model import DROPPED, PROPOSED
+from kelix_action.plan.model import DROPPED
 from kelix_action.planning.importers.named_needs import NEED_ID, named_needs
 from kelix_action.planning.importers.order import MAX_LINKS
 from kelix_action.planning.importers.outline import HEADING, TICKS, Document, Head, Outline, after_id, opening
@@ -15,7 +15,7 @@ from kelix_action.planning.importers.source import MAX_RANGE, SPEC_KIT, Feature,
 
 _ID = r"T(?:ASK)?-?(?:[A-Z]{1,4}-?)?\d++(?:\.\d++)*+"
 _ID += r"(?:[a-z]\d?|[A-Z](?![a-z])|-(?!T\d)[A-Za-z\d]{1,6}+)?(?![A-Za-z\d])"
-_TAG = rf"[*`]*+\[(?!{_ID}|Task )[A-Z][\w ,/+&-]{{0,30}}\](?!\()(?:`|\*\*(?=\s))?\s*+"
+_TAG = rf"[*`]*+\[(?!{_ID}|Task )(?:[A-Z]|[a-z][a-z])[\w ,/+&-]{{0,30}}\](?!\()(?:`|\*\*(?=\s))?\s*+"
 _HEAD = re.compile(rf"((?:{_TAG})*+)(?:[*`\[]|Task )*+({_ID})`?(\s?[-–]\s?T\d++)?")
 _TAGS = re.compile(rf"(?:{_TAG})*+")
 _TO = r"\s?(?:[-–—~…]|\.\.+|to|through)\s?"
@@ -36,8 +36,6 @@ _CITATION = re.compile(rf"({NEED_ID})(?:{_TO}({NEED_ID}))?")
 _STORY_TAG = re.compile(r"\bUS-?(\d++)")
 # In any language, a story's heading has its number and then its priority.
 _STORY = re.compile(r"\W*+(?:(?i:user story|US)[ -]?|\D{1,40}+(?=\d++\s?[-–—:：].{1,200}\bP\d\b))(\d++)")
-_TESTS_HEADING = re.compile(r"(?i)tests first|\bTDD\b|^.{0,20}tests (for|pour|para) ")
-_MUST_FAIL = re.compile(r"(?i)(must|should) (initially fail|fail (before|first|initially))|failing tests?")
 
 
 def heads_of(document: Document) -> dict[int, Head]:
@@ -88,13 +86,6 @@ def read(document: Document, heads: dict[int, Head], name: str, spec: Document |
         elif mark and mark not in (*TICKS, " ", "P"):
             feature.remark("tasks with an unknown mark arrive as proposed", f"{item.key} [{mark}]")
         text = f"{item.title}\n{item.text}"
-        is_test_first = _MUST_FAIL.search(text) or any(
-            _TESTS_HEADING.search(up.text) for up in node.headings[1:] or node.headings
-        )
-        if is_test_first and item.status == PROPOSED:
-            feature.remark(
-                "a test that fails at first cannot land alone, so join these to their code's task", item.key
-            )
         for clause in _DEPENDS.findall(text):
             for key in task_order.expand(_SPAN.findall(clause)):
                 feature.link(item, key, by_key.get(key))

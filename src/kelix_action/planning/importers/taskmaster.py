@@ -19,7 +19,6 @@ from kelix_action.planning.importers.source import (
     Feature,
     Item,
     Section,
-    leaves_of,
     malformed,
 )
 
@@ -86,7 +85,7 @@ class _Tag:
         self._add_all(tag, "tasks", None)
         for item, entry in self._entries:
             self._link(item, entry)
-        self.feature.tasks = leaves_of(item for item, _ in self._entries)
+        self.feature.take_leaves(item for item, _ in self._entries)
 
     def _add_all(self, holder: _Object, name: str, parent: Item | None) -> None:
         entries = holder.get(name) or []
