@@ -20,6 +20,12 @@ OPTIONS = {1: "Files (recommended)", 2: "SQLite", 3: "Postgres"}
         ("1", "Files"),
         ("2.", "SQLite"),
         ("#2", "SQLite"),
+        ("`2`", "SQLite"),
+        ("**2** — in WAL mode", "SQLite — in WAL mode"),
+        ("`2 — in WAL mode`", "SQLite — in WAL mode"),
+        ("[2]", "SQLite"),
+        ("2。", "SQLite"),
+        ("`2` replicas", None),
         ("Option 3", "Postgres"),
         ("2 — in WAL mode", "SQLite — in WAL mode"),
         ("2 - in WAL mode", "SQLite — in WAL mode"),
@@ -50,6 +56,13 @@ def test_a_number_resolves_and_words_stay_as_typed(answer, decision):
     [
         ("go with 2", True),
         ("Both", True),
+        ("2 with backups", True),
+        ("1 or 2", True),
+        ("2nd", True),
+        ("2- in WAL mode", True),
+        ("OK", True),
+        ("default", True),
+        ("2 weeks", False),
         ("mostly option 3", True),
         ("with 2 replicas", False),
         ("Redis", False),
@@ -118,6 +131,46 @@ def test_a_block_whose_fence_was_rendered_away_is_still_read():
     rendered = QUESTIONS.replace("```QUESTIONS", "\x1b[1mQUESTIONS\x1b[0m").replace("```", "")
     assert asked_in(questions_block(rendered)) == asked_in(questions_block(QUESTIONS))
     assert questions_block("I have no QUESTIONS for you.") is None
+
+
+TWO = "Q1: Store\n1. Files (recommended)\n2. SQLite\n", "Q2: Port\n1. 80\n2. 443 (recommended)\n"
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "Here:\n```\n{}\n{}```\nTell me.",
+        "## Questions\n\n{}\n---\n\n{}",
+        "```text QUESTIONS\n{}{}```",
+        "Here they are.```QUESTIONS\n{}{}```",
+        "```\nQUESTIONS\n{}{}```\nTell me.",
+        "```QUESTIONS\n{}```\nAnd:\n```QUESTIONS\n{}```",
+    ],
+)
+def test_no_question_is_lost_to_the_way_it_is_fenced(output):
+    questions = asked_in(questions_block(output.format(*TWO)) or "")
+    assert render_questions(questions) == render_questions(asked_in("".join(TWO)))
+
+
+def test_an_example_in_a_bare_fence_does_not_end_the_block():
+    first = TWO[0].replace("\n", "\n```\nstore = x\n```\n", 1)
+    questions = asked_in(questions_block(f"```QUESTIONS\n{first}{TWO[1]}```\nTell me."))
+    assert [item.options for item in questions] == [item.options for item in asked_in("".join(TWO))]
+
+
+def test_prose_about_a_first_quarter_is_no_question():
+    assert questions_block("The goal is clear.\nQ1: ship the parser.") is None
+
+
+@pytest.mark.parametrize("option", ["b (recommended, as it is fast)", "b — Recommended"])
+def test_a_recommendation_may_give_its_reason(option):
+    assert asked_in(f"Q1: A\n1. a (not recommended)\n2. {option}")[0].recommended == 2
+
+
+def test_rules_and_comments_are_no_answers():
+    text = "Q1: A\n1. x\nanswer: <!-- ask Ann -->\n\n---\n\nQ2: B\n1. y\nanswer: 1 <!-- sure -->\n\n---\n"
+    assert [item.decision for item in read_questions(text)] == ["", "y"]
+    assert with_answers(text, {1: "1"}) == text.replace("<!-- ask Ann -->", "1")
 
 
 def test_saving_an_answer_keeps_the_rest_of_the_file():

@@ -4,21 +4,27 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
-from kelix_action.plan.markdown import BOM, indent_of, split_lines
+from kelix_action.plan.markdown import BOM, indent_of, split_lines, without_trailing_comment
 
 MAX_QUESTIONS = 50
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*(\S*)\s*$")
+_OPENING = re.compile(r"(?<![`~])(`{3,}+|~{3,}+)\s*+(?:\w++ )?QUESTIONS\s*+$", re.IGNORECASE)
+_RULE = re.compile(r"\s*+([-*_])\1{2,}+\s*+$")
 _QUESTION = re.compile(r"[\s#*_]*Q(\d{1,4})[*_]*\s*[:：.][*_]*\s*(.*)", re.IGNORECASE)
 # Other ways in which agents number their questions. In an answer, these could well be prose.
 _LOOSE_QUESTION = re.compile(r"^[\s#*_-]*Q(?:uestion ?)?(\d{1,4})[*_]*\s*[:：.)—–-][*_]*", re.IGNORECASE)
 _OPTION = re.compile(r"\s*(?:[-*] )?(?:\*\*|[(\[])?(\d{1,3})(?:[.)\]]|\.\*\*)\s+(.*)")
 _ANSWER = re.compile(r"\s*(?:[-*>] )?[*_]*answer[*_]*\s*[:：](?:[*_]{2})?(.*)", re.IGNORECASE)
 _RECOMMENDED = re.compile(r"\s*[*_]*[(\[]recommended[)\]][*_]*(?:\.$)?", re.IGNORECASE)
+_RECOMMENDED_IN_WORDS = re.compile(r"(?:[(\[]|[—–-] )[*_]*+recommended\b", re.IGNORECASE)
+# Marks around a number, or around a number and its remark.
+_DECORATED = re.compile(r"^[`*\"\[]{1,2}+(\d[^`*\"\]]*+)[`*\"\]]{1,2}+")
 # `2`, `#2`, `option 2`, `1 and 3`, `2 — remark`; but not `2 weeks`, `2.5`, `3-5 tasks` or `1,000 rows`.
 _CHOICE = re.compile(
     r"(?:option\s*|#|\()?(?P<numbers>\d{1,3}(?:(?:\s*,\s*|\s+and\s+|\s*[&+]\s*)[1-9]\d?(?=$|\s*[,&+—]|\s+and\s))*)"
-    r"(?:[.)]?$|(?:\s*[—–](?!\d)|\s+--?(?!\s*\d)|[.,:;)]\s|\s*\n|\s+(?=\(|(?:but|because|please)\b))"
+    r"(?:[.)!。]?$|(?:\s*[—–](?!\d)|\s+--?(?!\s*\d)|[.,:;)]\s|\s*\n|\s+(?=\(|(?:but|because|please)\b))"
     r"\s*(?P<remark>.*))",
     re.IGNORECASE | re.DOTALL,
 )
@@ -26,7 +32,9 @@ _TAKES_RECOMMENDED = re.compile(r"^\(?(?:the )?recommended(?: one| option)?\)?",
 # Words that mean nothing without the options, as in `go with 2` and `the latter`.
 _REFERS = re.compile(
     r"\b(?:options? #?\d|recommend|(?:with|like|not|pick|take|prefer|choose) #?\d(?!\S*\d| ?\w))"
-    r"|^(?:both|all|the (?:first|second|third|last|former|latter)(?: one| option)?|[a-e])"
+    r"|^\d(?:st\b|nd\b|rd\b|th\b|[^\w\s](?!\d)| (?:with|without|or|and|plus|is|for|if|as|since)\b)"
+    r"|^(?:both|all|the (?:first|second|third|last|former|latter)(?: one| option)?|[a-e]"
+    r"|ok|okay|yes|agreed?|default)"
     r"(?:$|[.,;)]| —| but)",
     re.IGNORECASE,
 )
@@ -44,7 +52,8 @@ class Question:
 
     @property
     def recommended(self) -> int | None:
-        return next((number for number, text in self.options.items() if _RECOMMENDED.search(text)), None)
+        marks = (_RECOMMENDED, _RECOMMENDED_IN_WORDS)
+        return next((n for mark in marks for n, text in self.options.items() if mark.search(text)), None)
 
     @property
     def problem(self) -> str:
@@ -66,9 +75,8 @@ class Question:
         return f"{text} — {remark}" if remark and remark.casefold() != text.casefold() else text
 
     def _choice(self) -> tuple[list[int], str]:
-        answer = (
-            _TAKES_RECOMMENDED.sub(str(self.recommended), self.answer) if self.recommended else self.answer
-        )
+        answer = _DECORATED.sub(r"\1", self.answer)
+        answer = _TAKES_RECOMMENDED.sub(str(self.recommended), answer) if self.recommended else answer
         match = _CHOICE.match(answer) if self.options else None
         if match is None:
             return [], ""
@@ -76,25 +84,49 @@ class Question:
 
 
 def questions_block(output: str) -> str | None:
-    """The last block tagged QUESTIONS that an agent printed. It may hold fenced examples of its own."""
-    block: list[str] | None = None
-    fence, depth = "", 0
+    """The last block tagged QUESTIONS that an agent printed, after those whose numbering it continues."""
     lines = split_lines(re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", output))
-    for line in lines:
-        mark = _FENCE.match(line)
-        if mark and mark[2].upper() == "QUESTIONS":
-            block, fence, depth = [], mark[1], 1
-        elif block is not None and depth:
-            if mark and mark[1].startswith(fence):
-                depth += 1 if mark[2] else -1
-            block += [line] * bool(depth)
-    return _unfenced(lines) if block is None else "\n".join(block)
+    openings = {place: found[1] for place, line in enumerate(lines) if (found := _OPENING.search(line))}
+    if not openings:
+        return _untagged(lines)
+    whole: list[str] = []
+    last = None
+    for start, end in pairwise([*openings, len(lines)]):
+        block = _until_closed(lines[start + 1 : end], openings[start])
+        numbers = [int(title[1]) for title in map(_LOOSE_QUESTION.match, block) if title]
+        if not (numbers and numbers[0] - 1 == last):
+            whole = []
+        whole += block
+        last = numbers[-1] if numbers else None
+    return "\n".join(whole)
 
 
-def _unfenced(lines: list[str]) -> str | None:
-    """A program that renders Markdown prints the block's tag and drops its fence."""
-    tags = [number for number, line in enumerate(lines) if line.strip(" >#*:") == "QUESTIONS"]
-    return "\n".join(line for line in lines[tags[-1] + 1 :] if not _FENCE.match(line)) if tags else None
+def _until_closed(lines: list[str], fence: str) -> list[str]:
+    """A question may hold a fenced example. One without a tag is known by standing before the options."""
+    marks = [mark if mark and mark[1].startswith(fence) else None for mark in map(_FENCE.match, lines)]
+    left, depth, is_asking = sum(map(bool, marks)), 1, False
+    for place, (line, mark) in enumerate(zip(lines, marks, strict=True)):
+        if mark:
+            left -= 1
+            depth += 1 if mark[2] or (depth == 1 and is_asking and left > 1) else -1
+            if not depth:
+                return lines[:place]
+        elif depth == 1:
+            is_asking = bool(_LOOSE_QUESTION.match(line)) or (is_asking and not _OPTION.match(line))
+    return lines
+
+
+def _untagged(lines: list[str]) -> str | None:
+    """A program that renders Markdown prints the tag and drops the fence, and a model may forget either."""
+    tags = [place + 1 for place, line in enumerate(lines) if line.strip(" >#*:") == "QUESTIONS"]
+    titles = enumerate(map(_LOOSE_QUESTION.match, lines))
+    starts = tags or [place for place, title in titles if title and title[1] == "1"]
+    if not starts:
+        return None
+    rest = lines[starts[-1] :]
+    fences = [mark[1] for mark in map(_FENCE.match, lines[: starts[-1]]) if mark]
+    block = "\n".join(_until_closed(rest, fences[-1]) if len(fences) % 2 else rest)
+    return block if tags or any(question.recommended for question in asked_in(block)) else None
 
 
 def read_questions(text: str) -> list[Question]:
@@ -108,10 +140,10 @@ def read_questions(text: str) -> list[Question]:
         if title and not (answering and current and int(title[1]) <= current.number):
             questions.append(Question(int(title[1]), title[2].strip().removesuffix("**"), line=number))
             answering, last_option = False, None
-        elif current is None:
+        elif current is None or _RULE.match(line) or (line.strip() and not without_trailing_comment(line)):
             continue
         elif answer := _ANSWER.match(line):
-            current.answer += f"\n{answer[1].strip()}"
+            current.answer += f"\n{without_trailing_comment(answer[1]).strip()}"
             answering, current.line = True, number
         elif answering:
             current.answer += f"\n{line.strip()}"
