@@ -24,7 +24,12 @@ _FIELD = (
 _FIELDS_IN_BRACKETS = rf"(?<=\(){_FIELD}[^()]*+(?=\)$)"
 _LINK_AT_THE_END = r"(?i)\| ?((?:deps|req|phase): ?[\w, -]{1,200}+)$"
 _SECOND_TASK = r"(?<!`)[-*+] \[[ xX]?\] \**[A-Za-z-]{1,20}\d"
-_NO_VALUE = r"(?i)none|n/a|tbd|todo|manual(?:ly)?|[-–—?]"
+# With or without a reason after it. `todo` and `manual` could also be programs.
+_NO_VALUE = (
+    r"(?is)[(`]?(?:none|n/a|tbd|manually|not applicable|no command"
+    r"|manual (?:check|review|test|verif|insp)\w*+|(?:todo|manual)(?=$|[:,]| [-–—] | \())"
+    r"(?:\.?[)`]?|(?:[,:;)`]|\.? ).*)|[-–—?]|# [^\n]*+"
+)
 # Prose around a code span, or quotes around the whole.
 _NOT_A_COMMAND = r"(?i)(?:(?:run|execute|check)(?: that)? )?`.*|([\"'])\w++ (?:(?!\1).)*+\1"
 
@@ -93,7 +98,7 @@ def _note_fault(task: Task, name: str) -> tuple[str, str] | None:
     if name == "verify" and value and not task.verify:
         return "has no command", "write one, or remove the note"
     if name in ("verify", "files") and re.fullmatch(_NO_VALUE, value):
-        return f"cannot be {quoted(value)}", "remove the note"
+        return f"cannot be {quoted(value)}", "remove the note, and put any reason in `rationale:`"
     if name == "verify" and re.fullmatch(_NOT_A_COMMAND, task.verify):
         return "would be run by a shell as it stands", "write only the command, and join several with `&&`"
     if name == "files" and (glob := next(filter(_is_several, task.files), None)):
@@ -114,8 +119,13 @@ def _note_fault(task: Task, name: str) -> tuple[str, str] | None:
 
 
 def _is_several(glob: str) -> bool:
-    """A name may hold spaces, but hardly behind its extension. A comma has cut `{a,b}` in two."""
-    return glob.count("{") != glob.count("}") or re.search(r"(?:\.[a-z]{1,5}|[*/]) ", glob) is not None
+    """A name may hold spaces, but is no sentence and ends at its extension. A comma cuts `{a,b}`."""
+    is_prose = glob.count(" ") > 2 and not re.search(r"[./*]", glob)
+    return (
+        is_prose
+        or glob.count("{") != glob.count("}")
+        or re.search(r"(?:\.[a-z]{1,5}|[*/]) ", glob) is not None
+    )
 
 
 def _has_loose_lines(command: str) -> bool:
