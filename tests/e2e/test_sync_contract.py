@@ -5,6 +5,7 @@ import json
 import pytest
 from jsonschema import Draft202012Validator
 
+from kelix_action.github.client import GitHubError
 from tests.e2e import rig
 from tests.support.fake_github_api import ROUTES
 from tests.support.loop import task
@@ -113,3 +114,29 @@ def test_the_fake_and_the_client_keep_githubs_contract(github, project, monkeypa
     created = next(item for item in described if item.method == "POST" and item.template.endswith("/issues"))
     del created.body["title"], created.reply["number"]
     assert len(list(description.faults(created))) == 2
+
+
+def test_the_fakes_refusals_keep_it_too(github):
+    client = github.client()
+    github.open_issue("Deleted").fate = "deleted"
+    github.open_issue("Locked", locked=True)
+    github.may_create_pulls = False
+    client.send("POST", "labels", {"name": "taken"})
+    client.send("POST", "milestones", {"title": "taken"})
+    github.requests.clear()
+    for method, path, body in [
+        ("GET", "issues/1", None),
+        ("GET", "issues/9", None),
+        ("GET", "/user", None),
+        ("PATCH", "issues/2", {"milestone": 9}),
+        ("DELETE", "issues/2/labels/absent", None),
+        ("POST", "issues/2/comments", {"body": "Hello."}),
+        ("POST", "labels", {"name": "taken"}),
+        ("POST", "milestones", {"title": "taken"}),
+        ("POST", "pulls", {"title": "Work", "head": "kelix/work", "base": "main"}),
+    ]:
+        with pytest.raises(GitHubError):
+            client.send(method, path, body)
+
+    description = Description()
+    assert {(item.path, fault) for item in github.requests for fault in description.faults(item)} == set()

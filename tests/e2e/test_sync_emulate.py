@@ -1,6 +1,8 @@
 """The bot against `emulate`, a GitHub API that others wrote. There the token is a person's."""
 
+import contextlib
 import itertools
+import random
 import shutil
 
 import pytest
@@ -10,7 +12,16 @@ from tests.e2e import rig
 from tests.support.fake_github import Died
 from tests.support.fake_github_state import Clock
 from tests.support.loop import Loop, task
-from tests.support.mirrored import BACKLOG, PROPOSED, READY, ROADMAP, TWO_REQUIREMENTS, VERIFIED
+from tests.support.mirrored import (
+    BACKLOG,
+    BLOCKED,
+    PROPOSED,
+    PROTECTION,
+    READY,
+    ROADMAP,
+    TWO_REQUIREMENTS,
+    VERIFIED,
+)
 
 pytestmark = pytest.mark.e2e
 
@@ -60,6 +71,13 @@ def start(project, count=3, status="proposed"):
     repo = Loop.of(project, tasks, files={ROADMAP: TWO_REQUIREMENTS})
     repo.origin = repo.add_origin()
     return repo
+
+
+def merge(server, repo, pull):
+    """As the button does, past any hook. The server has no git, so it is only told."""
+    repo.git("merge", "-q", "--squash", "origin/kelix/work")
+    repo.commit().origin.git("fetch", "-q", repo.root, "main:main")
+    server.call("PUT", f"pulls/{pull['number']}/merge", {})
 
 
 def test_a_real_plan_gets_one_issue_for_each_unfinished_task(wire, project, corpus):
@@ -159,8 +177,10 @@ def test_edits_keep_peoples_things_and_unreadable_or_foreign_plans_change_nothin
     assert len(wire.tasks()) == 2
 
 
-def test_the_pull_request(wire, project):
+def test_the_pull_request_to_a_protected_default_branch(wire, project):
     server, repo = wire.server, start(project, 1, "ready")
+    repo.origin.write({"hooks/update": PROTECTION})
+    (repo.origin.root / "hooks/update").chmod(0o755)
     repo.run()
     wire.sync(repo)
     (pull,) = server.all("pulls")
@@ -179,9 +199,76 @@ def test_the_pull_request(wire, project):
     assert "closed unmerged" not in repo.kelix("status").text
     assert len(server.all(f"issues/{pull['number']}/comments")) == 3
 
-    repo.git("merge", "-q", "--ff-only", "kelix/work")
-    repo.git("push", "-q", "origin", "main")
-    server.call("PUT", f"{path}/merge", {})
+    merge(server, repo, pull)
     wire.sync(repo)
     assert server.call("GET", "issues/1")["state_reason"] == "completed"
     assert wire.sync(repo) == []
+
+
+class Machine:
+    """Plan edits, steering, runs, merges, faults and syncs in any order."""
+
+    def __init__(self, wire, project, seed):
+        self.wire, self.server, self.random = wire, wire.server, random.Random(seed)
+        self.repo, self.names = start(project), (f"T{number}" for number in itertools.count(4))
+
+    def step(self):
+        self.random.choice([self.add, self.run, self.merge, *[self.steer, self.faulty_sync] * 2])()
+
+    def add(self):
+        new = task(next(self.names), status=self.random.choice(["ready", "proposed"]), fields="req: REQ-B")
+        self.repo.commit({BACKLOG: self.repo.read(BACKLOG) + new}).git("push", "-q", "origin", "main")
+
+    def run(self):
+        assert self.repo.kelix("run", "--max-iterations", 1, "--force").code in (0, 1)
+
+    def merge(self):
+        self.wire.sync(self.repo)
+        for pull in self.server.all("pulls"):
+            if "nothing here" not in pull["body"]:
+                merge(self.server, self.repo, pull)
+
+    def steer(self):
+        if issues := self.wire.tasks("all"):
+            method, path, body = self.random.choice(
+                [
+                    ("POST", "/labels", {"labels": [READY]}),
+                    ("POST", "/labels", {"labels": [BLOCKED]}),
+                    ("PATCH", "", {"state": "closed", "state_reason": "completed"}),
+                    ("PATCH", "", {"state": "closed", "state_reason": "not_planned"}),
+                    ("PATCH", "", {"state": "open"}),
+                    ("POST", "/comments", {"body": "/kelix promote"}),
+                ]
+            )
+            number, by = self.random.choice(issues)["number"], self.random.choice(rig.LOGINS[:3])
+            self.server.call(method, f"issues/{number}{path}", body, by=by)
+
+    def faulty_sync(self):
+        last, seen, dies = self.random.randint(1, 20), itertools.count(1), self.random.random() < 0.5
+
+        def spoil(method, url, reply):
+            if dies and next(seen) == last:
+                raise Died
+            return (502, {}, None) if method == "POST" and not dies else reply
+
+        intact, self.wire.spoil = self.wire.spoil, spoil
+        with contextlib.suppress(Died):
+            self.repo.kelix("sync")
+        self.wire.spoil = intact
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_plan_and_issues_agree_in_the_end(wire, project, seed):
+    machine = Machine(wire, project, seed)
+    for _ in range(30):
+        machine.step()
+    machine.merge()
+    wire.sync(machine.repo)
+
+    shown = [(issue["title"].partition(":")[0], wire.labels(issue["number"])) for issue in wire.tasks()]
+    statuses = sorted(machine.repo.statuses().items())
+    assert sorted(shown) == [
+        (name, {"kelix", f"kelix:{status}"}) for name, status in statuses if status not in ("done", "dropped")
+    ]
+    assert "triager" not in {item["by"] for item in machine.repo.ledger() if item["type"] == "change"}
+    assert wire.sync(machine.repo) == []

@@ -3,9 +3,7 @@
 import pytest
 
 from tests.support.loop import task
-from tests.support.mirrored import BLOCKED, READY, ROADMAP, TWO_REQUIREMENTS, VERIFIED, Mirrored
-
-PROTECTION = '#!/bin/sh\n[ "$1" != refs/heads/main ] || { echo "protected branch" >&2; exit 1; }\n'
+from tests.support.mirrored import BLOCKED, PROTECTION, READY, ROADMAP, TWO_REQUIREMENTS, VERIFIED, Mirrored
 
 
 def start(github, project):

@@ -13,7 +13,8 @@ ROLES = {"octocat": "admin", "writer": "write", "triager": "triage"}
 
 class Refusal(Exception):
     def __init__(self, status, message, headers=None, **extra):
-        self.status, self.headers, self.body = status, headers or {}, {"message": message, **extra}
+        self.status, self.headers = status, headers or {}
+        self.body = {"message": message, "documentation_url": "https://docs.example.invalid/rest", **extra}
 
 
 @dataclass

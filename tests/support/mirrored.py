@@ -13,6 +13,7 @@ READY, PROPOSED, BLOCKED, VERIFIED = (
     f"kelix:{name}" for name in ("ready", "proposed", "blocked", "verified")
 )
 PERSONAL_TOKEN, APP_TOKEN = "made-up-personal-token", "made-up-app-token"
+PROTECTION = '#!/bin/sh\n[ "$1" != refs/heads/main ] || { echo "protected branch" >&2; exit 1; }\n'
 TWO_REQUIREMENTS = """# Roadmap
 
 ## Milestone M1 — First
