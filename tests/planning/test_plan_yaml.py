@@ -48,6 +48,8 @@ def findings(text):
         ("scope: The cart part.", "scope: The cart: a part.", "invalid_yaml", None),
         ("scope: The cart part.", "scope: *bold*", "invalid_yaml", None),
         ("scope: The cart part.", "scope: é \x07", "invalid_yaml", None),
+        ("scope: The cart part.", "scope: Paint é #fff when empty", "invalid_yaml", None),
+        ("verify: test -f cart.py", "verify: ! grep -q old cart.py", "invalid_yaml", None),
         ("scope: The cart part.", "title: twice", "invalid_yaml", None),
     ],
 )
@@ -68,6 +70,11 @@ def test_each_fault_is_one_finding_at_its_line(old, new, rule, line):
 def test_pasted_text_gets_its_cause_named(text, cause):
     (found,) = checked_plan(text, "plan.yaml").findings
     assert cause in found.message
+
+
+def test_comments_and_standard_tags_are_no_fault():
+    text = GOOD.replace("The cart part.", "!!str The cart part. # why").replace("serial", "serial #for now")
+    assert findings(text.replace("The pay part.", "'Close #12'")) == []
 
 
 def test_a_gap_in_the_numbers_is_found():

@@ -98,7 +98,7 @@ def _note_fault(task: Task, name: str) -> tuple[str, str] | None:
     if name == "verify" and value and not task.verify:
         return "has no command", "write one, or remove the note"
     if name in ("verify", "files") and re.fullmatch(_NO_VALUE, value):
-        return f"cannot be {quoted(value)}", "remove the note, and put any reason in `rationale:`"
+        return f"cannot be {quoted(value)}", "remove the note"
     if name == "verify" and re.fullmatch(_NOT_A_COMMAND, task.verify):
         return "would be run by a shell as it stands", "write only the command, and join several with `&&`"
     if name == "files" and (glob := next(filter(_is_several, task.files), None)):

@@ -43,7 +43,7 @@ def read_yaml(text: str) -> Node:
     import yaml
 
     try:
-        return _Builder().build(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+        return _Builder(text).build(yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         line = min(mark.line, text.rstrip().count("\n")) + 1 if mark else 1
@@ -66,7 +66,8 @@ def _explain(lines: list[str], line: int, problem: str) -> BadYaml:
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, text: str) -> None:
+        self._lines = text.removeprefix("\ufeff").splitlines()
         self._anchors: dict[str, Node] = {}
         self._open = [_Open(None)]
         self._size = 0
@@ -75,6 +76,7 @@ class _Builder:
         for event in events:
             kind, line = type(event).__name__, event.start_mark.line + 1
             if kind == "ScalarEvent":
+                self._require_whole(event, line)
                 text = "" if not event.style and event.value in _NULLS else event.value
                 self._grow(len(text) + 1, line)
                 self._add(Node(text, line, len(text) + 1), event.anchor)
@@ -94,6 +96,17 @@ class _Builder:
         if others:
             raise BadYaml(others[0].line, "a second document starts here", "remove the `---` above it")
         return first
+
+    def _require_whole(self, event: Any, line: int) -> None:
+        """YAML reads `! grep x` as `grep x`, and `fix bug #12 too` as `fix bug`."""
+        if event.tag and event.tag.startswith("!"):
+            raise BadYaml(line, "YAML drops the `!` that starts this text", "put quotes around the text")
+        end = event.end_mark
+        if not event.style and " " in event.value:
+            after = self._lines[end.line][end.column : end.column + 3]
+            if after.startswith(" #") and after[2:].strip(" #"):
+                fix = "put quotes around the text or, for a comment, a space after the `#`"
+                raise BadYaml(end.line + 1, "YAML drops this text from the `#` on", fix)
 
     def _alias(self, name: str, line: int) -> None:
         if name not in self._anchors:
