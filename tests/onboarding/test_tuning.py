@@ -119,6 +119,15 @@ def test_what_a_proposal_may_not_change(project):
     assert (loop.git("branch", "--list", "*tuning*"), entries(loop, "tuning")) == ("", [])
 
 
+@pytest.mark.parametrize("label", ["1. My prediction:", "**Prediction (next 20 attempts):**"])
+def test_a_proposal_survives_a_stray_lock_file_and_a_reworded_label(project, label):
+    loop = failing(project)
+    result = propose(loop, f"{ADDS_SKILL}; echo made > uv.lock; echo '{label} more pass' > \"$KELIX_OUTPUT\"")
+    assert result.code == 0, result.text
+    (made,) = entries(loop, "tuning")
+    assert (made["prediction"], made["changes"]) == ("more pass", [f"adds {SKILL}"])
+
+
 def test_a_proposal_that_weakens_the_checks_is_refused(project):
     loop = failing(project)
     result = propose(loop, f"{ADDS_SKILL}; sed -i 's/test ! -e broken/true/' {CONFIG}")

@@ -165,6 +165,11 @@ def test_additions_go_under_the_milestone_and_phase_that_they_name(repo):
     assert "Half to even" in repo.read(".kelix/phases/P-OLD/CONTEXT.md")
 
 
+def test_a_lock_file_left_by_running_the_tests_is_discarded(repo):
+    repo.cast("", f"{DRAFTS}; echo made > uv.lock").plan(GOAL)
+    assert ("C1" in repo.tasks(), "uv.lock" in repo.files()) == (True, False)
+
+
 def test_a_faulty_draft_goes_back_with_its_findings(repo):
     mends = "sed -i 's/deps: NOPE/deps: C1/' .kelix/backlog.md"
     script = f"if [ $CALL = 2 ]; then {DRAFTS}; else {mends}; fi"

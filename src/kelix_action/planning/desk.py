@@ -11,6 +11,7 @@ from typing import Protocol
 
 from kelix_action.errors import WorkFailed
 from kelix_action.loop import work
+from kelix_action.loop.file_kinds import LOCK_FILES
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.plan import paths
 from kelix_action.plan.globs import matches
@@ -119,6 +120,8 @@ class Desk:
         # Many repositories have git ignore the plan's folder.
         on_disk = DiskFiles(self.path).under(paths.PHASES)
         wanted = [path for path in (*assignment.takes, *on_disk) if matches(path, assignment.takes)]
+        # Merely running the tests can write a lock file.
+        discarded = (paths.PLAN_DIR, *assignment.discards, *LOCK_FILES)
         delivery = Delivery(text)
         for change in objects.changes(git, self._start, self._scratch.snapshot(even_if_ignored=wanted)):
             path = change.path
@@ -126,7 +129,7 @@ class Desk:
                 if change.new and change.new.mode != objects.SYMLINK:
                     delivery.files[path] = self._text(path, change.new)
                     delivery.before[path] = self._text(path, change.old)
-            elif path == plan.config.path or not matches(path, (paths.PLAN_DIR, *assignment.discards)):
+            elif path == plan.config.path or not matches(path, discarded):
                 delivery.strays.append(path.encode(errors="replace").decode())
         output = assignment.output
         if (

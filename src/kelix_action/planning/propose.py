@@ -7,10 +7,12 @@ from collections.abc import Iterable
 
 from kelix_action.errors import WorkFailed
 from kelix_action.loop import guards
+from kelix_action.loop.file_kinds import LOCK_FILES
 from kelix_action.loop.messages import one_line
 from kelix_action.loop.prompt import DATA_SLOTS, data_block
 from kelix_action.loop.snapshot import Snapshot
 from kelix_action.plan import paths
+from kelix_action.plan.globs import matches
 from kelix_action.plan.ledger import Entry, entry
 from kelix_action.planning import tuning_guard
 from kelix_action.planning.causes import by_cause, failures_in
@@ -26,7 +28,9 @@ OUTPUT = f"{paths.PLAN_DIR}/PROPOSAL.md"
 RECENT = 100
 _DIAGNOSIS_CHARS = 30_000
 _PREDICTION = re.compile(
-    r"^[#*\s>-]{0,20}predict\w*(?:[ _]\w+)?\**(?::\**|[ \t]*$)\s*(\S.*(?:\n\w.*)*)", re.I | re.M
+    r"^[#*\s>\d.-]{0,20}(?:my )?predict\w*(?:[ _]\w+| \([^()\n]{1,60}\))?\**(?::\**|[ \t]*$)"
+    r"\s*(\S.*(?:\n\w.*)*)",
+    re.I | re.M,
 )
 
 
@@ -52,7 +56,9 @@ def draft(
     # Many repositories have git ignore the plan's folder.
     hidden = [path for folder in tuning_guard.FOLDERS for path in DiskFiles(scratch.path).under(folder)]
     tree = scratch.snapshot(even_if_ignored=[*hidden, paths.PROJECT_MEMORY, plan.config.path])
-    changes = [change for change in objects.changes(scratch.git, base, tree) if change.path != OUTPUT]
+    # Merely running the tests can write a lock file.
+    changed = objects.changes(scratch.git, base, tree)
+    changes = [change for change in changed if not matches(change.path, (OUTPUT, *LOCK_FILES))]
     if reason := guards.unsafe_to_keep(scratch.git, changes, scrubber):
         raise WorkFailed(reason, "the proposal was discarded")
     described = tuning_guard.review(scratch.git, plan, changes)
