@@ -83,6 +83,22 @@ def test_closing_pauses_and_reopening_goes_on(github, project):
     assert (repo.calls(), github.pulls()) == (["T1", "T2"], [pull])
 
 
+def test_a_merge_ends_the_pause_even_if_no_sync_saw_the_reopening(github, project):
+    repo = start(github, project)
+    repo.sync()
+    (pull,) = github.pulls()
+    github.close(pull.number)
+    repo.sync()
+    github.reopen(pull.number)
+    github.merge(pull.number, "squash", delete_branch=True)
+    github.label(repo.issue("T2").number, READY)
+    repo.pull().sync()
+    assert "not running" not in repo.dashboard().body
+    repo.assert_settled()
+    repo.run()
+    assert repo.calls() == ["T1", "T2"]
+
+
 def test_resume_after_closing_discards_the_work(github, project):
     repo = start(github, project)
     repo.sync()

@@ -18,9 +18,17 @@ EMPTY = "empty"  # the status in the marker of a pull request that we closed
 
 
 def hear_pull(client: Client, people: People, snapshot: Snapshot, pull: Pull | None) -> Iterator[Signal]:
-    if pull is None or pull.is_merged:
+    if pull is None:
         return
     history = snapshot.history
+    if pull.is_merged:
+        # It can be reopened and merged between two syncs. Only a writer can merge.
+        if CLOSED in history.pauses:
+            by = login_of(_last(client, pull, "closed").get("actor"))
+            yield Signal(
+                f"merged:{pull.number}", signals.PULL_REOPENED, by, pull.closed_at, pull.number, True
+            )
+        return
     if not pull.is_open:
         block, key = markers.find(pull.body, markers.PULL), f"closed:{pull.number}:{pull.closed_at}"
         if key not in history.steering and not (block and block.status == EMPTY):
