@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from kelix_action.plan.lint import lint
+from kelix_action.plan.markdown import Page
 from kelix_action.system.files import DiskFiles, load_plan
 from tests.support.loop import Loop
 from tests.support.project import Project
@@ -375,6 +376,24 @@ def test_ids_stay_unique_across_features(project):
     imported(project, {SPEC_KIT: SHOP, "specs/001-other/tasks.md": SHOP, KIRO: CART})
     imported(project, {SPEC_KIT: "- [ ] T001 Another plan in the same place, a.py\n"})
     assert len(plan_of(project).backlog.by_id) == 1 + 5 + 5 + 4 + 1
+
+
+def test_the_plan_is_not_read_again_for_each_feature(project, monkeypatch):
+    pages, scan = [], Page.__init__
+    monkeypatch.setattr(Page, "__init__", lambda *args: pages.append(len(args[1])) or scan(*args))
+    project.write({f"specs/{number}-a/tasks.md": SHOP for number in range(30)})
+    assert project.kelix("import").code == 0
+    assert sum(pages) < 4 * len(project.read(BACKLOG))
+
+
+def test_one_import_extends_old_features_and_adds_new_ones(project):
+    later = "specs/002-b/tasks.md"
+    imported(project, {later: SHOP, "specs/002-b/spec.md": SHOP_SPEC})
+    more = SHOP.replace("- [~]", "- [ ] T009 e.py (FR-002)\n- [~]") + "## Phase 3: End\n- [ ] T010 f.py\n"
+    imported(project, {SPEC_KIT: SHOP, later: more})
+    roadmap = plan_of(project).roadmap
+    assert all(phase.id.startswith(phase.milestone) for phase in roadmap.phases)
+    assert {item.id: item.phase for item in roadmap.requirements}["REQ-F002-FR-002"] == "F002-P2"
 
 
 def test_a_moved_feature_is_not_imported_twice(project):

@@ -22,11 +22,8 @@ class Import:
 
     root: Path
     before: Plan
+    plan: Plan
     features: list[Merged]
-
-    @property
-    def plan(self) -> Plan:
-        return self.features[-1].plan
 
     @cached_property
     def failing_lint(self) -> list[str]:
@@ -48,16 +45,13 @@ def prepare(root: Path, place: Path) -> Import:
     if not plan.backlog.exists:
         plan = replace(plan, backlog=read_backlog("# Backlog\n", plan.backlog.path))
     require_readable(plan)
-    merged = []
-    for feature in features:
-        merged.append(merge(plan, feature, lambda path: (root / path).is_file()))
-        plan = merged[-1].plan
+    plan, merged = merge(plan, features, lambda path: (root / path).is_file())
     for file in (plan.backlog, plan.roadmap):
         if len(file.text.encode()) > MAX_FILE_BYTES:
             limit = f"the limit of {MAX_FILE_BYTES // 2**20} MiB"
             raise KelixError(f"{file.path} would be larger than {limit}", "import fewer features")
     require_readable(plan)
-    return Import(root, before, merged)
+    return Import(root, before, plan, merged)
 
 
 def kiro_spec(root: Path, name: str) -> Path:

@@ -1,9 +1,9 @@
-"""Adding what is new in a feature to a plan. Nothing that is there changes."""
+"""Adding what is new in features to a plan. Nothing that is there changes."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from kelix_action.plan import paths
@@ -12,8 +12,16 @@ from kelix_action.plan.edit import render_task
 from kelix_action.plan.model import DONE, DROPPED, Milestone, Phase, Plan, Requirement, Task
 from kelix_action.plan.roadmap import read_roadmap
 from kelix_action.planning.importers import order
-from kelix_action.planning.importers.record import Record, digest, new_prefix, read_records, record_for, slug
-from kelix_action.planning.importers.roadmap_text import RoadmapAdditions, appended, line
+from kelix_action.planning.importers.record import (
+    Record,
+    digest,
+    new_prefix,
+    prefixes,
+    read_records,
+    record_for,
+    slug,
+)
+from kelix_action.planning.importers.roadmap_text import RoadmapAdditions, appended, extended, line
 from kelix_action.planning.importers.source import Feature, Item, Section
 from kelix_action.planning.importers.tasks import as_task, waive
 
@@ -23,7 +31,6 @@ class Merged:
     """`contexts` are the CONTEXT.md files of the new phases, by path."""
 
     feature: Feature
-    plan: Plan
     tasks: list[Task]
     known: int
     phases: int = 0
@@ -31,9 +38,22 @@ class Merged:
     contexts: dict[str, str] = field(default_factory=dict)
 
 
-def merge(plan: Plan, feature: Feature, exists: Callable[[str], bool]) -> Merged:
-    """`exists` tells whether the repository has a file."""
-    return _Merge(plan, feature, exists).result()
+def merge(
+    plan: Plan, features: Iterable[Feature], exists: Callable[[str], bool]
+) -> tuple[Plan, list[Merged]]:
+    """`exists` tells whether the repository has a file. The plan is read once, however many features come."""
+    present = _Present(plan)
+    merges = [_Merge(present, feature, exists) for feature in features]
+    changed = [part for part in merges if part.new or part.record.requirements]
+    if changed:
+        text = appended(plan.backlog.text, "\n".join(part.backlog_text() for part in changed))
+        roadmap = extended(plan.roadmap, [part.roadmap for part in changed])
+        plan = replace(
+            plan,
+            backlog=read_backlog(text, plan.backlog.path),
+            roadmap=read_roadmap(roadmap) if roadmap else plan.roadmap,
+        )
+    return plan, [part.merged for part in merges]
 
 
 class _Names:
@@ -52,50 +72,62 @@ class _Names:
         return name
 
 
-class _Merge:
-    def __init__(self, plan: Plan, feature: Feature, exists: Callable[[str], bool]) -> None:
-        self.plan, self.feature = plan, feature
-        records, roadmap = read_records(plan.backlog), plan.roadmap
+class _Present:
+    """What the plan has. Each feature enters the names that it takes."""
+
+    def __init__(self, plan: Plan) -> None:
+        roadmap = plan.roadmap
+        self.by_id, self.records = plan.backlog.by_id, read_records(plan.backlog)
         named: tuple[Task | Milestone | Phase | Requirement, ...] = (
             *plan.tasks,
             *roadmap.milestones,
             *roadmap.phases,
             *roadmap.requirements,
         )
-        ids = [*(part.id for part in named), *(record.prefix for record in records)]
-        self.before = record_for(feature, records, exists) or Record(new_prefix(feature, ids), "", "")
+        self.prefixes = prefixes([*(part.id for part in named), *(record.prefix for record in self.records)])
+        self.names = _Names({*self.by_id, *(name for record in self.records for name in record.tasks)})
+        self.phases = {phase.id for phase in roadmap.phases}
+        self.homes = {requirement.id: requirement.phase for requirement in roadmap.requirements}
+
+    def claim_record(self, feature: Feature, exists: Callable[[str], bool]) -> Record:
+        if record := record_for(feature, self.records, exists):
+            self.records.remove(record)
+            return record
+        prefix = new_prefix(feature, self.prefixes)
+        self.prefixes.add(prefix)
+        return Record(prefix, "", "")
+
+
+class _Merge:
+    def __init__(self, present: _Present, feature: Feature, exists: Callable[[str], bool]) -> None:
+        self.present, self.feature = present, feature
+        self.before = present.claim_record(feature, exists)
         self.record = Record(self.before.prefix, feature.origin, feature.name)
-        self.roadmap = RoadmapAdditions(roadmap, self.record.prefix, feature.title)
+        self.roadmap = RoadmapAdditions(self.record.prefix, feature.title)
         self.ids = self.before.recognise(feature.tasks)
         self.new: dict[Item, Task] = {}
-        self.merged = Merged(feature, plan, [], len(self.ids))
-
-    def result(self) -> Merged:
+        self.merged = Merged(feature, [], len(self.ids))
         self._compare()
-        names = _Names({*self.plan.backlog.by_id, *self.before.tasks})
-        for item in sorted(self.feature.tasks, key=lambda item: item.line):
-            if item not in self.ids:
-                self.ids[item] = names.claim(self.record.task_id(item))
-                self.record.tasks[self.ids[item]] = digest(item)
-                self.new[item] = as_task(self.feature, item, self.ids[item])
+        self._add_tasks()
         self._add_dependencies()
         self._add_phases()
         self._add_requirements()
+
+    def backlog_text(self) -> str:
+        head = [f"## {line(self.feature.title).replace('|', '/')}"] * bool(self.new)
+        blocks = [f"{text}\n" for text in (*head, self.record.comment())]
+        return "\n".join([*blocks, *map(render_task, self.merged.tasks)])
+
+    def _add_tasks(self) -> None:
+        for item in sorted(self.feature.tasks, key=lambda item: item.line):
+            if item not in self.ids:
+                self.ids[item] = self.present.names.claim(self.record.task_id(item))
+                self.record.tasks[self.ids[item]] = digest(item)
+                self.new[item] = as_task(self.feature, item, self.ids[item])
         self.merged.tasks = list(self.new.values())
-        if self.new or self.record.requirements:
-            backlog, roadmap = self.plan.backlog, self.roadmap.text()
-            head = [f"## {line(self.feature.title).replace('|', '/')}"] * bool(self.new)
-            blocks = [f"{text}\n" for text in (*head, self.record.comment())]
-            text = appended(backlog.text, "\n".join([*blocks, *map(render_task, self.merged.tasks)]))
-            self.merged.plan = replace(
-                self.plan,
-                backlog=read_backlog(text, backlog.path),
-                roadmap=read_roadmap(roadmap) if roadmap else self.plan.roadmap,
-            )
-        return self.merged
 
     def _compare(self) -> None:
-        remark, by_id = self.feature.remark, self.plan.backlog.by_id
+        remark, by_id = self.feature.remark, self.present.by_id
         for item, name in self.ids.items():
             if name in by_id and self.before.tasks[name] != digest(item):
                 remark("tasks that were reworded in the source are unchanged here", name)
@@ -110,14 +142,14 @@ class _Merge:
         stands_for: dict[Item, list[str]] = {}
         for item, deps in order.dependencies(self.feature).items():
             names = list(dict.fromkeys(name for dep in deps for name in stands_for[dep]))
-            task = self.new.get(item) or self.plan.backlog.by_id.get(self.ids[item])
+            task = self.new.get(item) or self.present.by_id.get(self.ids[item])
             stands_for[item] = [task.id] if task and task.status != DROPPED else names
             if item in self.new:
                 self.new[item].deps = tuple(names)
 
     def _add_phases(self) -> None:
         """A phase of dropped tasks alone could never close, so it is left out."""
-        prefix, existing = self.record.prefix, {phase.id for phase in self.plan.roadmap.phases}
+        prefix, existing = self.record.prefix, self.present.phases
         names = _Names(set())
         phases: dict[Section | None, str] = {}
         for item in sorted(self.feature.tasks, key=lambda item: item.line):
@@ -146,7 +178,7 @@ class _Merge:
             item: list(dict.fromkeys(key for part in item.lineage() for key in part.needs))
             for item in self.new
         }
-        homes = {requirement.id: requirement.phase for requirement in self.plan.roadmap.requirements}
+        homes = self.present.homes
         # Its phase is that of its last task, so that no earlier phase waits for later work.
         last = {
             key: task.phase

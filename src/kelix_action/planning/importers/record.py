@@ -110,7 +110,11 @@ def record_for(feature: Feature, records: list[Record], exists: Callable[[str], 
     )
 
 
-def new_prefix(feature: Feature, ids: Iterable[str]) -> str:
+def prefixes(ids: Iterable[str]) -> set[str]:
+    return {name.upper().removeprefix("REQ-").partition("-")[0] for name in ids} | {"REQ"}
+
+
+def new_prefix(feature: Feature, taken: set[str]) -> str:
     """Short enough to type: F003 for `003-search`, NC for `notification-channels`, AUTH for `auth`."""
     words = re.findall(r"[A-Z\d]+", feature.name.upper()) or ["F"]
     if feature.planner == TASK_MASTER and feature.name == MAIN_TAG:
@@ -119,6 +123,5 @@ def new_prefix(feature: Feature, ids: Iterable[str]) -> str:
         wanted = f"F{words[0][:8]}"
     else:
         wanted = words[0][:8] if len(words) == 1 else "".join(word[0] for word in words[:4])
-    taken = {name.upper().removeprefix("REQ-").partition("-")[0] for name in ids} | {"REQ"}
     others = (f"{wanted}{'V' * wanted[-1].isdigit()}{number}" for number in range(2, len(taken) + 3))
     return next(name for name in (wanted, *others) if name not in taken)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 from kelix_action.plan.markdown import Page
 from kelix_action.plan.model import Roadmap
@@ -27,10 +28,10 @@ def appended(text: str, addition: str) -> str:
 
 
 class RoadmapAdditions:
-    def __init__(self, roadmap: Roadmap, milestone: str, title: str) -> None:
-        self._roadmap, self._milestone, self._title = roadmap, milestone, title
+    def __init__(self, milestone: str, title: str) -> None:
+        self.milestone, self._title = milestone, title
         self._phases: dict[str, str] = {}
-        self._requirements: dict[str, list[str]] = defaultdict(list)
+        self.requirements: dict[str, list[str]] = defaultdict(list)
         self._untracked: list[str] = []
 
     def add_phase(self, name: str, section: Section) -> None:
@@ -39,39 +40,48 @@ class RoadmapAdditions:
         self._phases[name] = f"{heading}\nOutcome: {line(purpose[1])}" if purpose else heading
 
     def add_requirement(self, phase: str, name: str, need: Need) -> None:
-        self._requirements[phase] += [f"- {name}: {line(need.text)}", *_criteria(need)]
+        self.requirements[phase] += [f"- {name}: {line(need.text)}", *_criteria(need)]
 
     def add_untracked(self, need: Need) -> None:
         self._untracked += [f"- Requirement {need.key}: {line(need.text)}", *_criteria(need)]
 
-    def text(self) -> str:
-        roadmap = self._roadmap
+    def heading(self) -> str:
+        return f"## Milestone {self.milestone} — {line(self._title)}"
+
+    def untracked(self) -> list[str]:
         notice = "No task cites these, so they are not tracked. To track one, make it a `REQ` of a phase."
-        untracked = [notice, "\n".join(self._untracked)] if self._untracked else []
-        phases = [
+        return [notice, "\n".join(self._untracked)] if self._untracked else []
+
+    def phases(self) -> list[str]:
+        return [
             block
             for name, head in self._phases.items()
-            for block in (head, *(self._requirements[name] or [_WITHOUT_REQUIREMENTS]))
+            for block in (head, *(self.requirements.get(name) or [_WITHOUT_REQUIREMENTS]))
         ]
-        inserts = {phase.line: self._requirements[phase.id] for phase in roadmap.phases}
-        milestone = next((found for found in roadmap.milestones if found.id == self._milestone), None)
-        page = Page(roadmap.text, roadmap.path)
-        places: dict[int, list[str]] = defaultdict(list)
-        for start, blocks in inserts.items():
-            if blocks:
-                places[_section_end(page, start, 6)] += blocks
-        if milestone:
-            places[_section_end(page, milestone.line, 6)] += untracked
-            places[_section_end(page, milestone.line, 2)] += phases
-        elif untracked or phases:
-            heading = f"## Milestone {self._milestone} — {line(self._title)}"
-            places[len(page.lines)] += [*["# Roadmap"] * (not roadmap.text), heading, *untracked, *phases]
-        lines = io.StringIO(roadmap.text, newline="").readlines()
-        text, start = "", 0
-        for end in sorted(place for place in places if places[place]):
-            addition = "\n\n".join(places[end]) + ("\n\n" if end < len(lines) else "\n")
-            text, start = appended(text + "".join(lines[start:end]), addition), end
-        return text + "".join(lines[start:])
+
+
+def extended(roadmap: Roadmap, features: Sequence[RoadmapAdditions]) -> str:
+    page = Page(roadmap.text, roadmap.path)
+    requirements = {name: blocks for part in features for name, blocks in part.requirements.items()}
+    milestones = {milestone.id: milestone.line for milestone in reversed(roadmap.milestones)}
+    places: dict[int, list[str]] = defaultdict(list)
+    for phase in roadmap.phases:
+        if phase.id in requirements:
+            places[_section_end(page, phase.line, 6)] += requirements[phase.id]
+    new: list[str] = []
+    for part in features:
+        if part.milestone in milestones:
+            places[_section_end(page, milestones[part.milestone], 6)] += part.untracked()
+            places[_section_end(page, milestones[part.milestone], 2)] += part.phases()
+        elif blocks := part.untracked() + part.phases():
+            new += [part.heading(), *blocks]
+    places[len(page.lines)] += ["# Roadmap", *new] if new and not roadmap.text else new
+    lines = io.StringIO(roadmap.text, newline="").readlines()
+    text, start = "", 0
+    for end in sorted(place for place in places if places[place]):
+        addition = "\n\n".join(places[end]) + ("\n\n" if end < len(lines) else "\n")
+        text, start = appended(text + "".join(lines[start:end]), addition), end
+    return text + "".join(lines[start:])
 
 
 def _criteria(need: Need) -> list[str]:
