@@ -321,10 +321,11 @@ def test_a_lasting_secondary_limit_keeps_what_was_done(github, project):
     assert_no_duplicate_was_made(repo)
 
 
-def test_a_deleted_label_is_made_again(github, project):
+def test_a_deleted_label_is_made_again_with_the_next_change(github, project):
     repo = start(github, project)
     repo.sync()
     blocked = github.labels.pop("kelix:blocked")
+    repo.edit(BACKLOG, "do T2", "do more")
     repo.sync()
     assert github.labels.get("kelix:blocked") == blocked
     repo.assert_settled()

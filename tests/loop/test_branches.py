@@ -157,6 +157,19 @@ def test_a_revert_that_keeps_the_plan_files_blocks_its_tasks(project, how):
     assert loop.statuses() == {"T1": "blocked", "T2": "done", "T3": "ready"}
 
 
+def test_discarding_redone_work_does_not_bring_back_the_old_tick(project):
+    loop = start(project, WRITES_ITS_FILE, count=1)
+    loop.run()
+    loop.kelix("accept")
+    revert(loop, "T1")
+    loop.kelix("promote", "T1")
+    loop.run()
+
+    loop.kelix("resume", "--discard")
+
+    assert (loop.calls(), loop.statuses()) == (["T1", "T1"], {"T1": "blocked"})
+
+
 def test_a_revert_that_is_taken_back_blocks_nothing(project):
     loop = start(project, WRITES_ITS_FILE, count=1)
     loop.run()

@@ -10,7 +10,7 @@ from kelix_action.app.sync_steering import Heard, has_moved, listen
 from kelix_action.app.tuning import follow_up
 from kelix_action.errors import KelixError
 from kelix_action.github.apply import Writer
-from kelix_action.github.changes import Change
+from kelix_action.github.changes import Change, CreateLabel
 from kelix_action.github.client import Client, GitHubError
 from kelix_action.github.diff import diff
 from kelix_action.github.memory import Memory
@@ -59,7 +59,9 @@ def sync(
             progress(describe(item))
         milestones = map(Milestone.read, client.pages("milestones", state="all"))
         mirror = Mirror(heard.snapshot, heard.surveyor.found, milestones, heard.pull)
-        wanted = diff(mirror, _missing_labels(client), with_pull=store.remote is not None)
+        if wanted := diff(mirror, with_pull=store.remote is not None):
+            # Most syncs have nothing to write, and are spared this read.
+            wanted = _missing_labels(client) + wanted
         if dry_run:
             return Synced(heard.snapshot, taken, wanted)
         # The issues may show a newer plan than ours, which another sync has written.
@@ -92,7 +94,7 @@ def first_sync(store: Store) -> list[Change]:
     return diff(Mirror(snapshot, Survey(Memory([]))))
 
 
-def _missing_labels(client: Client) -> list[str]:
+def _missing_labels(client: Client) -> list[Change]:
     """People can only pick a label that exists, and any of them may have been deleted or renamed."""
     try:
         present = {label["name"].lower() for label in client.pages("labels")}
@@ -100,7 +102,7 @@ def _missing_labels(client: Client) -> list[str]:
         if not error.is_absent:
             raise
         return []
-    return [name for name in LABELS if name not in present]
+    return [CreateLabel(f"create label {name}", name) for name in LABELS if name not in present]
 
 
 def _remember(store: Store, heard: Heard, run: Round) -> Snapshot:

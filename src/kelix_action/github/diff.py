@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from kelix_action.github import changes, delivery, faces
 from kelix_action.github.changes import Change
@@ -16,9 +16,9 @@ from kelix_action.plan.waves import waves
 UNKNOWN = 10**9  # stands for a number that GitHub has yet to give
 
 
-def diff(mirror: Mirror, missing_labels: Collection[str] = (), *, with_pull: bool = True) -> list[Change]:
+def diff(mirror: Mirror, *, with_pull: bool = True) -> list[Change]:
     """A sync that runs out of quota has then served what people are waiting for."""
-    return list(_Diff(mirror).changes(missing_labels, with_pull))
+    return list(_Diff(mirror).changes(with_pull))
 
 
 class _Diff:
@@ -33,11 +33,9 @@ class _Diff:
         self.late: list[Change] = []
         self.written: set[str] = set()  # requirements
 
-    def changes(self, missing_labels: Collection[str], with_pull: bool) -> Iterator[Change]:
+    def changes(self, with_pull: bool) -> Iterator[Change]:
         issues, tasks = self.survey.issues, self.snapshot.live.backlog.by_id
         urgent, rest = self._in_order()
-        for name in missing_labels:
-            yield changes.CreateLabel(f"create label {name}", name)
         for task in urgent:
             yield from self._task(task.id)
         for name in [*(task.id for task in rest if task.id in issues), *sorted(issues.keys() - tasks.keys())]:

@@ -31,15 +31,12 @@ class Face:
 def shown_statuses(snapshot: Snapshot) -> dict[str, str]:
     """Work that is done and not merged is `verified`, unless a person closed its issue to say so."""
     closed: set[str] = set()
-    undone: set[str] = set()  # their tick on the owner's branch is for earlier work
     for item in snapshot.outstanding:
         if item["type"] == STEERING and item.get("did") == signals.COMPLETE and not item.get("refused"):
             closed.add(item["task"])
         elif item["type"] == "change" and "status" in item["fields"]:
             closed.discard(item["task"])
-            if item["fields"]["status"][0] == DONE:
-                undone.add(item["task"])
-    closed.update(task.id for task in snapshot.owner.tasks if task.status == DONE and task.id not in undone)
+    closed |= snapshot.done_for_owner
     return {
         task.id: VERIFIED if task.status == DONE and task.id not in closed else task.status
         for task in snapshot.live.tasks

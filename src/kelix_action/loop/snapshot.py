@@ -102,6 +102,13 @@ class Snapshot:
     def unmerged(self) -> list[Entry]:
         return [item for item in self.outstanding if item.get("outcome") == ledger.VERIFIED]
 
+    @cached_property
+    def done_for_owner(self) -> set[str]:
+        """The tasks that the owner's branch has as done, unless that tick is for work that was undone."""
+        changes = (item for item in self.outstanding if item["type"] == "change")
+        undone = {item["task"] for item in changes if item["fields"].get("status", [""])[0] == DONE}
+        return {task.id for task in self.owner.tasks if task.status == DONE} - undone
+
     @property
     def has_code(self) -> bool:
         return bool(self.unmerged) or any(item["type"] == "intake" for item in self.outstanding)

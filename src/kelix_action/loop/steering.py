@@ -92,8 +92,8 @@ def _discard(snapshot: Snapshot, by: str) -> list[Entry]:
     people = [item for item in snapshot.outstanding if item["type"] == "intake"]
     entries = [entry("discard", entries=[item["id"] for item in snapshot.unmerged + people], by=by)]
     for name, commit in {item["task"]: item["commit"] for item in snapshot.unmerged}.items():
-        task, owners = snapshot.live.backlog.by_id.get(name), snapshot.owner.backlog.by_id.get(name)
-        if task and task.status == DONE and not (owners and owners.status == DONE):
+        task = snapshot.live.backlog.by_id.get(name)
+        if task and task.status == DONE and name not in snapshot.done_for_owner:
             diagnosis = f"its work ({commit[:12]}) was discarded by {by}; promote it to have it done again"
             entries.append(change(task, by, status=BLOCKED, diagnosis=diagnosis))
     return entries
