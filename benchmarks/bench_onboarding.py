@@ -20,7 +20,8 @@ def run(report, folder):
         if (CORPUS / source).is_dir():
             root = repository(folder / source, {})
             report.command(f"import {name}", measure([KELIX, "import", str(CORPUS / source)], root))
-    for name, generate in {"Spec Kit": spec_kit, "Kiro": kiro, "Task Master": task_master}.items():
+    shapes = {"Spec Kit": spec_kit, "many features": many_features, "Kiro": kiro, "Task Master": task_master}
+    for name, generate in shapes.items():
         growth(report, name, generate, folder)
 
 
@@ -82,6 +83,12 @@ def spec_kit(count):
     )
     needs = (f"- **FR-{n}**: it MUST do thing {n}\n" for n in range(count // 10))
     return {"specs/001-big/tasks.md": "".join(lines), "specs/001-big/spec.md": "".join(needs)}
+
+
+def many_features(count):
+    """Forty tasks in each."""
+    files = spec_kit(40).items()
+    return {path.replace("001-big", f"{n:03}-part"): text for n in range(count // 40) for path, text in files}
 
 
 def kiro(count):
