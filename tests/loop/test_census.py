@@ -5,6 +5,7 @@ import pytest
 from kelix_action.loop.census import cases_in, weakening
 from kelix_action.loop.pattern_cases import silences_go_package
 from kelix_action.loop.suite_output import gain
+from kelix_action.system.transcript import TAIL_BYTES
 
 GO = 'package c\n\nfunc TestAdd(t *testing.T) {\n\tif Add(1, 1) != 2 {\n\t\tt.Errorf("sum")\n\t}\n}\n'
 JAVA = "class CalcTest {\n  @Test\n  void adds() {\n    assertEquals(2, add(1, 1));\n  }\n}\n"
@@ -132,7 +133,7 @@ def test_a_go_package_can_be_made_to_pass_at_start_up(source, silences):
         "  {} passing (8ms)",
         "{} examples, 0 failures",
         "Ran {} tests in 0.001s\n\nOK",
-        "[INFO] Tests run: {}, Failures: 0, Errors: 0, Skipped: 0",
+        "[INFO] Tests run: 5, Failures: 0, Skipped: 0, Time elapsed: 1 s\n[INFO] Tests run: {}, Failures: 0, Errors: 0, Skipped: 0",
     ],
 )
 def test_runners_say_how_many_tests_passed(report):
@@ -140,3 +141,5 @@ def test_runners_say_how_many_tests_passed(report):
 
     assert (gain(twelve, nine), gain(nine, twelve), gain(nine, nine)) == (-3, 3, 0)
     assert (gain(twelve + twelve, nine), gain("ok", "ok")) == (None, None)
+    cut = "." * TAIL_BYTES + "\n"
+    assert gain(cut + twelve + nine, cut + nine + nine) is None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from kelix_action.system.reports import without_colours
+from kelix_action.system.transcript import TAIL_BYTES
 
 _LAST_WORDS = 600  # characters
 _NO_TESTS = re.compile(
@@ -28,10 +29,10 @@ _PASSED = re.compile(
           | ^\ *Tests:?\ +(?:\d+\ \w+[,\ |]+)*?           # jest, vitest
           | ^test\ result:\ ok\.\                         # cargo
         )(\d{1,9})\ passed
-      | ^(?:\#|ℹ)\ pass\ (\d{1,9})$                           # node
-      | ^\ *(\d{1,9})\ (?:passing\b|examples?,)               # mocha, rspec
-      | ^Ran\ (\d{1,9})\ tests?\                              # unittest
-      | Tests\ run:\ (\d{1,9}),                               # maven
+      | ^(?:\#|ℹ)\ pass\ (\d{1,9})$                       # node
+      | ^\ *(\d{1,9})\ (?:passing\b|examples?,)           # mocha, rspec
+      | ^Ran\ (\d{1,9})\ tests?\                          # unittest
+      | Tests\ run:\ (\d{1,9}),.*Skipped:\ \d+$           # maven's total
     """,
     re.MULTILINE | re.VERBOSE,
 )
@@ -61,9 +62,12 @@ def could_not_load(output: str) -> bool:
 
 
 def gain(old: str, new: str) -> int | None:
-    """How many more tests passed. Output is cut at its start, so only as many suites can be compared."""
+    """How many more tests passed, if both outputs report on the same suites."""
     before, after = _passed(old), _passed(new)
-    return sum(after) - sum(before) if before and len(before) == len(after) else None
+    # Where the start is cut off, a new suite's report can push an old one's out.
+    is_whole = all(len(output.encode()) < TAIL_BYTES for output in (old, new))
+    is_comparable = len(before) == len(after) and (len(before) == 1 or is_whole)
+    return sum(after) - sum(before) if before and is_comparable else None
 
 
 def _passed(output: str) -> list[int]:
