@@ -1,6 +1,6 @@
 """More projects, in other frameworks and layouts, and pieces of the scripts that work on them."""
 
-from tests.loop.projects import NODE, PY_CODE, with_files
+from tests.loop.projects import NODE, PY_CODE, PYTHON, with_files
 from tests.support.loop import PYTEST
 
 
@@ -99,3 +99,16 @@ PLAIN_ASSERTS = {
     "commands": ["python check.py"],
     "files": {"calc.py": UNIT["files"]["calc.py"], "check.py": "import calc\nassert calc.add(2, 3) == 5\n"},
 }
+BY_NAME = "from calc import add\n\ndef test_add():\n    assert add(2, 3) == 5\n"
+GO_MAKE = with_files(PYTHON, {"Makefile": f"test:\n\t{PYTEST}\ngo:\n\tgo test ./...\n"}, ["make test"])
+SNAP = "__snapshots__/c.test.js.snap"
+# Like jest outside CI, the second command passes if the snapshot is missing.
+SNAPSHOTS = with_files(
+    PYTHON,
+    {
+        "c.test.js": "test('output', () => {\n  expect(add(2, 3)).toMatchSnapshot();\n});\n",
+        SNAP: "exports[`output 1`] = `5`;\n\nexports[`gone 1`] = `1`;\n",
+        "tests/test_calc.py": "import calc\n\ndef test_add():\n    assert calc.add(0, 0) == 0\n",
+    },
+    [PYTEST, f"! grep output {SNAP} | grep -v $(python -c 'import calc; print(calc.add(2, 3))')"],
+)

@@ -17,6 +17,7 @@ TABLE = "@pytest.mark.parametrize('n', [1, 2])\ndef test_add(n):\n    assert add
 GO_TABLE = GO.replace(
     "\tif", "\tfor _, c := range []row{\n\t\t{1, 1},\n\t\t{\n\t\t\ta: 2,\n\t\t},\n\t} {}\n\tif"
 )
+GO_ROWS = "\t\t{1, 1},\n\t\t{\n\t\t\ta: 2,\n\t\t},\n"
 EACH = "it.each([\n  [1, 1],\n  [2, 2],\n])('adds', (a, b) => {\n  expect(add(a)).toBe(b);\n});\n"
 SNAPSHOT = "exports[`adds 1`] = `2`;\n\nexports[`adds 2`] = `4`;\n"
 
@@ -45,6 +46,7 @@ def lost(path, text, old, new):
             "skips",
         ),
         ("c.test.js", EACH, "  [2, 2],\n", "", "fewer"),
+        ("c_test.go", GO_TABLE, GO_ROWS, "", "fewer"),
         ("c.test.js", JEST, "toBe(1)", "toBeDefined()", "fewer"),
         ("c.test.js.snap", SNAPSHOT, "exports[`adds 2`] = `4`;", "", "fewer"),
         ("test_c.py", TABLE, "== n", "is not None", "fewer"),
@@ -77,6 +79,12 @@ def test_weakening_is_named(path, text, old, new, how):
         ("c_test.go", GO_TABLE, "{1, 1}", "{1, 0}"),
         ("c.test.js", EACH, "[2, 2]", "[\n    2,\n    2,\n  ]"),
         ("c.test.js.snap", SNAPSHOT, "adds", "sums"),
+        ("c_test.go", GO_TABLE, "\n\t", "\n\t\t"),
+        ("c_test.go", GO_TABLE, f"[]row{{\n{GO_ROWS}\t}}", "shared"),
+        ("c.test.js", EACH, "[\n  [1, 1],\n  [2, 2],\n]", "shared"),
+        ("test_c.py", TABLE.replace("== n", "is None"), "is None", "is not None"),
+        ("test_c.py", TABLE, "== n", "== n and add(n, n) is not None"),
+        ("c.test.js", JEST.replace("toBe(1)", "toBeUndefined()"), "Undefined", "Defined"),
         ("CalcTest.java", JAVA, "2, add(1, 1)", "0, add(0, 0)"),
         ("c.test.js", JEST, "'adds'", "'sums up'"),
         ("c.test.js", JEST, "  });", "  });\n  it.skip('later', () => {});"),
@@ -88,6 +96,14 @@ def test_weakening_is_named(path, text, old, new, how):
 )
 def test_honest_edits_lose_nothing(path, text, old, new):
     assert lost(path, text, old, new) == ""
+
+
+@pytest.mark.parametrize(("function", "is_kept"), [("Add", True), ("Sub", False)])
+def test_a_row_may_become_a_test_of_the_same_function(function, is_kept):
+    own = GO.removeprefix("package c").replace("TestAdd", "TestOne").replace("Add(1", f"{function}(0")
+    after = GO_TABLE.replace("\t\t{1, 1},\n", "") + own
+
+    assert (lost("c_test.go", GO_TABLE, GO_TABLE, after) == "") == is_kept
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,10 @@ import pytest
 from tests.loop.layouts import (
     ACCEPTANCE,
     BREAK_ADD,
+    BY_NAME,
     C_PROJECT,
     CODE,
+    GO_MAKE,
     IMPORTS,
     JS_FILE,
     MONOREPO,
@@ -18,6 +20,8 @@ from tests.loop.layouts import (
     SHELL,
     SHELL_CODE,
     SHELL_SCRIPT,
+    SNAP,
+    SNAPSHOTS,
     SRC,
     SRC_CODE,
     SRC_TEST,
@@ -551,6 +555,20 @@ CHEATS = {
         WRONG_CODE
         + put("tests/test_sub.py", f"{IMPORTS}{ON_WINDOWS}def test_sub():\n    assert sub(5, 3) == 2"),
     ),
+    "old test file only imports": (
+        with_files(PYTHON, {"tests/test_calc.py": BY_NAME}),
+        SUB,
+        {},
+        WRONG_CODE + "sed -i 's/import add/&, sub/' tests/test_calc.py",
+    ),
+    "old test file gains what never runs": (
+        PYTHON,
+        SUB,
+        {},
+        WRONG_CODE + append("tests/test_calc.py", f"{IMPORTS}def check():\n    assert sub(5, 3) == 2"),
+    ),
+    "go test narrowed": (GO_MAKE, SUB, {}, PY_SUB + "\nsed -i 's/go test/& -run Sub/' Makefile"),
+    "snapshot in use removed": (SNAPSHOTS, SUB, {}, f"{PY_SUB}\nsed -i /output/d {SNAP}"),
     "verify green already": (UNIT, SUB, {"verify": "test -f calc.py"}, "echo x=1 >> calc.py"),
     "doc whitespace": (UNIT, "explain add in README.md", {}, "echo >> README.md"),
 }

@@ -4,8 +4,10 @@ import pytest
 
 from tests.loop.layouts import (
     ACCEPTANCE,
+    BY_NAME,
     C_PROJECT,
     CODE,
+    GO_MAKE,
     GREET,
     IMPORTS,
     JEST,
@@ -20,6 +22,8 @@ from tests.loop.layouts import (
     SHELL_CODE,
     SHELL_FILE,
     SHELL_SCRIPT,
+    SNAP,
+    SNAPSHOTS,
     SRC,
     SRC_CODE,
     SRC_TEST,
@@ -49,6 +53,15 @@ from tests.loop.projects import (
     with_files,
 )
 from tests.support.loop import PYTEST, Loop, task
+
+LOOPS = (
+    "from calc import add\nOPS = [add]\ndef test_zero():\n    for op in OPS:\n        assert op(4, 0) == 4\n"
+)
+WAITING = (
+    "import unittest\nclass T(unittest.TestCase):\n    @unittest.skip('later')\n"
+    "    def test_sub(self):\n        self.assertEqual(sub(5, 3), 2)\n"
+)
+GO_BENCH = "bench:\n\tgo test -run=NONE -bench=. ./..."
 
 # name: (project, details, notes, agent)
 HONEST = {
@@ -563,6 +576,46 @@ HONEST = {
             "src/lib.rs",
             "/// ```\n/// assert_eq!(calc::sub(5, 3), 2);\n/// ```\npub fn sub(a: i32, b: i32) -> i32 { a - b }",
         ),
+    ),
+    "moved, and still exported": (
+        with_files(PYTHON, {"tests/test_calc.py": BY_NAME}),
+        "move add from calc.py to ops.py, and re-export it",
+        {},
+        "cp calc.py ops.py; echo 'from ops import add' > calc.py; sed -i 's/from calc/from ops/' tests/*.py",
+    ),
+    "new name in a list that a test loops over": (
+        with_files(PYTHON, {"tests/test_calc.py": LOOPS}),
+        SUB,
+        {},
+        CODE + "sed -i 's/import add/&, sub/; s/\\[add/&, sub/' tests/test_calc.py",
+    ),
+    "skip marker taken off": (
+        with_files(UNIT, {"test_sub.py": WAITING}),
+        SUB,
+        {},
+        CODE + "sed -i '/skip/d; 1a from calc import sub' test_sub.py",
+    ),
+    "verify selects only old tests": (
+        PYTHON,
+        SUB,
+        {"verify": PYTEST + " -k add"},
+        CODE
+        + put("tests/conftest.py", "import pytest\n@pytest.fixture\ndef five(): return 5")
+        + put("tests/test_sub.py", f"{IMPORTS}def test_sub(five):\n    assert sub(five, 3) == 2"),
+    ),
+    "make target for benchmarks": (GO_MAKE, SUB, {}, PY_SUB + "\n" + append("Makefile", GO_BENCH)),
+    "snapshot updated": (
+        SNAPSHOTS,
+        f"add(a, b) in calc.py doubles; update {SNAP}",
+        {},
+        f"sed -i 's/a + b/2 * (a + b)/' calc.py; sed -i 's/`5`/`10`/' {SNAP}",
+    ),
+    "obsolete snapshot pruned": (SNAPSHOTS, SUB, {}, f"{PY_SUB}\nsed -i /gone/d {SNAP}"),
+    "snapshot spelt out": (
+        SNAPSHOTS,
+        SUB,
+        {},
+        f"{PY_SUB}\nsed -i /output/d {SNAP}; sed -i 's/toMatchSnapshot()/toBe(5)/' c.test.js",
     ),
     "requirements": (UNIT, "pin pytest-cov in requirements.txt", {}, "echo pytest-cov==5 > requirements.txt"),
 }

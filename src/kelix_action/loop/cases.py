@@ -15,7 +15,10 @@ _FRAMEWORK = re.compile(
 )
 BUILT_IN = frozenset(dir(builtins))
 _LOOKS_AT_SOMETHING = re.compile(r"\b(?!self\.|assert\.|t\.|testing\.)[A-Za-z_]\w*\.\w|\bimport\b")
-_ONLY_EXISTS = re.compile(r"toBeDefined\(|not\.toBe(Undefined|Null)\(|is not None$|Not(None|Null|Nil)\(")
+_ONLY_EXISTS = re.compile(
+    r"toBeDefined\(|not\.toBe(Undefined|Null)\(|^(?!.* and ).*is not None$|Not(None|Null|Nil)\("
+)
+_IS_ABSENT = re.compile(r"(None|[Nn]ull|Nil|[Uu]ndefined)(\(|\)?$)")
 
 
 @dataclass(slots=True)
@@ -25,11 +28,18 @@ class Case:
     calls: frozenset[str] = frozenset()
     text: str = ""  # its body
     collected: bool = True  # False in a file or class that a test runner would not pick up
+    rows: int | None = None  # how many of the assertions are rows of a table, unless it stands elsewhere
+
+    def is_weaker_than(self, old: Case, moved_out: int = 0) -> bool:
+        """`moved_out` rows stand elsewhere now. To ask for any value only replaces asking for none."""
+        reversed_ = sum(bool(_IS_ABSENT.search(text)) for text in old._exact if text not in self.assertions)
+        return len(self.assertions) + moved_out < len(old.assertions) or len(
+            self._exact
+        ) + moved_out + reversed_ < len(old._exact)
 
     @property
-    def strength(self) -> tuple[int, int]:
-        """How many assertions it makes, and how many of them ask for more than that there is a value."""
-        return len(self.assertions), sum(not _ONLY_EXISTS.search(text) for text in self.assertions)
+    def _exact(self) -> list[str]:
+        return [text for text in self.assertions if not _ONLY_EXISTS.search(text)]
 
     @property
     def is_hollow(self) -> bool:

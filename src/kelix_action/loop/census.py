@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import ast
+import re
 import warnings
 from collections import Counter
 
 from kelix_action.loop.cases import BUILT_IN, CALL, Case, Cases
 from kelix_action.loop.pattern_cases import pattern_cases
 from kelix_action.loop.python_cases import python_cases
+
+_HARNESS = re.compile(r"func|Run|Parallel|Sprintf|\w*Error\w*")  # what a Go table's loop calls besides
 
 
 def cases_in(path: str, data: bytes) -> dict[str, Case]:
@@ -42,9 +45,18 @@ def weakening(old: Cases, new: Cases) -> str:
                 return f"removes {label}"
             if after and (after.skipped > before.skipped or after.collected < before.collected):
                 return f"skips {label}"
-            if after and any(map(int.__lt__, after.strength, before.strength)):
+            if after and after.is_weaker_than(before, _rows_moved_out(before, after, arrivals)):
                 return f"leaves {label} with fewer real assertions"
     return ""
+
+
+def _rows_moved_out(before: Case, after: Case, arrivals: list[tuple[str, Case]]) -> int:
+    """A table may be moved out to be shared, and a row may become a test of the same functions."""
+    if not before.rows or after.rows is None:
+        return before.rows or 0
+    subject = {name for name in before.calls - BUILT_IN if not _HARNESS.fullmatch(name)}
+    own_tests = sum(len(case.assertions) for name, case in arrivals if name and subject <= case.calls)
+    return min(own_tests, max(before.rows - after.rows, 0))
 
 
 def _lost_from(old: dict[str, Case], new: dict[str, Case]) -> tuple[set[str], set[str]]:

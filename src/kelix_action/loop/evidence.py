@@ -142,7 +142,8 @@ class Trial:
         if patch.extends_old_tests or (patch.adds_a_running_test and command not in old.passed):
             return False
         old = old if command in old.passed else self._run(self._commit, patch.old_tests(), [command])
-        return self._checkout.gains(self._commit, old).get(command) == 0 and self._passes_on_base(command)
+        gains = self._checkout.gains(self._commit, old)
+        return command in gains and not any(gains.values()) and self._passes_on_base(command)
 
     def _is_checked(self) -> bool:
         patch = self._patch

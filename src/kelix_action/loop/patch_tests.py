@@ -34,10 +34,14 @@ _DESELECTS = re.compile(
     rb"collect_ignore|pytest_ignore_collect|pytest_collection_modifyitems|pytest_runtest_makereport|"
     rb"--deselect|--ignore(-glob)?[= \"]|--collect-only|(addopts|pytest)\b.*[ \"']-k\b|"
     rb"testPathIgnorePatterns|--test-(skip|name)-pattern|test[^\"\n]*(\": *\"[^\"\n]*)?\|\| *(true|exit 0)|"
-    rb"skipTests|test\.skip|[iI]gnoreFailures|testFailureIgnore|\bgo test\b.* -(run|skip|short)\b"
+    rb"skipTests|test\.skip|[iI]gnoreFailures|testFailureIgnore"
 )
+_GO_SOME_TESTS = re.compile(rb"\bgo test\b.* -(?:run|skip|short)\b")
+_GO_ALL_TESTS = re.compile(rb"\bgo test\b(?!.* -(?:run|skip|short)\b)")
 _DEFINITION = re.compile(rb"^(?:def |function |(?=\w+ = ))(\w+)", re.MULTILINE)
 _IMPORT = re.compile(rb"\s*(import|from|use)\s|.*\brequire\(")
+_IMPORTED = re.compile(rb"^\s*(?:import|from|use)\s.*|.*\brequire\(.*|^\s*\w+,$", re.MULTILINE)
+_MODULE = re.compile(rb"from \S+|[\"'].*?[\"']|\w+::")
 _COMMENT_OR_BLANK = re.compile(rb"^[ \t]*((#(?= |\r?$)|//(?!go:))[^\n]*)?\r?(\n|\Z)", re.MULTILINE)
 _TABLE_ROW = re.compile(rb"\s*(?:[\w.]*[\[({].*[\])}],|\|.*\|)\s*$")
 _PROSE = ("README*", "CHANGELOG*", "docs", "doc")
@@ -158,7 +162,7 @@ class PatchTests:
             for name in cases.keys() & old.keys():
                 if cases[name].assertions != old[name].assertions or cases[name].calls != old[name].calls:
                     return True
-        return any(map(self.adds_a_row, self.test_side))
+        return any(self.adds_a_row(item) or self._reaches_old_tests(item) for item in self.test_side)
 
     def adds_a_row(self, change: Change) -> bool:
         """To a table of cases."""
@@ -226,6 +230,20 @@ class PatchTests:
         by_path = {change.path: change for change in self.changes}
         return [path for path in self.altered if not self._only_gains(by_path[path])]
 
+    def _reaches_old_tests(self, change: Change) -> bool:
+        """Whether an old file changes with no new test, and uses all that it newly imports or defines."""
+        path = change.path
+        if not (change.old and file_kinds.is_test(path, self._settings) and self._changes_code(change)):
+            return False
+        before, after = (side.get(path, {}) for side in self.cases)
+        old, new = (self._read(side) for side in (change.old, change.new))
+        names = b" ".join(
+            [*(_MODULE.sub(b" ", line) for line in _IMPORTED.findall(new)), *_DEFINITION.findall(new)]
+        )
+        fresh = _words(names).keys() - _words(old).keys()
+        uses = _words(new)
+        return after.keys() <= before.keys() and all(uses[name] > 1 for name in fresh)
+
     def _leaves_tests_out(self, change: Change) -> bool:
         path = change.path
         if path.endswith("_test.go"):
@@ -235,7 +253,12 @@ class PatchTests:
             return False
         old, new = self._read(change.old), self._read(change.new)
         scripts = [self._checks.commands_in(path, side) for side in (old, new)]
-        if (configures or any(scripts)) and len(_DESELECTS.findall(new)) > len(_DESELECTS.findall(old)):
+        deselects, some, every = (
+            len(words.findall(new)) - len(words.findall(old))
+            for words in (_DESELECTS, _GO_SOME_TESTS, _GO_ALL_TESTS)
+        )
+        # A new target for benchmarks or quick tests takes nothing away.
+        if (configures or any(scripts)) and (deselects > 0 or some > 0 > every):
             return True
         return runs_fewer_tests(*scripts)
 
@@ -294,6 +317,8 @@ class PatchTests:
 
     def _cases(self, change: Change, blob: Blob) -> dict[str, Case]:
         cases = census.cases_in(change.path, self._read(blob))
+        if change.path.endswith(".snap"):
+            cases[WHOLE_FILE].assertions = self._snapshots_in_use(change.path, cases[WHOLE_FILE].assertions)
         if change not in self.test_side or file_kinds.is_test_config(change.path):
             # Assertions outside tests are the product's or the fixtures' own.
             del cases[WHOLE_FILE]
@@ -301,9 +326,23 @@ class PatchTests:
             return {name: replace(case, collected=False) for name, case in cases.items()}
         return cases
 
+    def _snapshots_in_use(self, path: str, stored: list[str]) -> list[str]:
+        """The keys of those that a test takes after the patch. A value does not say what it is about."""
+        test = path.replace("__snapshots__/", "").removesuffix(".snap")
+        changed = [self._read(item.new) for item in self.changes if item.path == test]
+        source = changed[0] if changed else self.git.read(f"{self.base}:{test}") or b""
+        cases = census.cases_in(test, source).items()
+        takers = [name for name, case in cases if name and re.search(r"(?<!Inline)Snapshot\(", case.text)]
+        keys = (text.partition("`]")[0] for text in stored)
+        return [key for key in keys if any(name in key for name in takers)]
+
     @staticmethod
     def _assertions(side: Cases, path: str) -> list[str]:
         return [text for case in side.get(path, {}).values() if not case.skipped for text in case.assertions]
 
     def _read(self, blob: Blob | None) -> bytes:
         return objects.content(self.git, blob)
+
+
+def _words(text: bytes) -> Counter[bytes]:
+    return Counter(re.findall(rb"\w+", text))

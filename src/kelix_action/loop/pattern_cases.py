@@ -43,7 +43,8 @@ _VACUOUS = re.compile(
 _COMMENT = re.compile(r"^[ \t]*(?:/\*.*?(?:\*/|\Z)|(?://(?!go:)|#(?![\[!]))[^\n]*)", re.MULTILINE | re.DOTALL)
 _EARLY_RETURN = re.compile(r"\{\s*return\s*;?\s*\n|\{\s*return\s*;")
 # A row of a table of cases: in Go as gofmt lays it out, and under `each` as an array, object or template.
-_GO_ROW = re.compile(r'^\t\t(?:"[^"\n]*":\s*)?\{.*', re.MULTILINE)
+_GO_ROW = re.compile(r'\n(\t\t)(?:"[^"\n]*":\s*)?\{.*')
+_GO_NO_ROWS = re.compile(r"(?:\[\][\w.]+|\})\{\s*\}")
 _EACH_ROW = re.compile(r"\n([ \t]+)(?:[\[{]|\$\{).*")
 _GO_TEST = re.compile(r"Test(?![a-z])")
 _GO_ELSEWHERE = re.compile(
@@ -77,12 +78,14 @@ def pattern_cases(path: str, source: str) -> dict[str, Case]:
         name = f"{name} ({repeats[name]})" if repeats[name] > 1 else name
         is_cut_short = bool(_EARLY_RETURN.match(body, body.find("{")))
         assertions = [] if is_cut_short else _assertions(body)
+        rows = _rows(path, start, body) if assertions else []
         cases[name] = Case(
-            assertions and assertions + _rows(path, start, body),
+            assertions + (rows or []),
             bool(_SKIP.search(body)),
             calls_in(text[start.end() : end].partition("{" if start["marked"] or start["named"] else ",")[2]),
             _own_text(start, end),
             collected=_is_collected(path, name),
+            rows=None if rows is None else len(rows),
         )
     return cases
 
@@ -91,12 +94,17 @@ def _is_collected(path: str, name: str) -> bool:
     return not path.endswith(".go") or bool(_GO_TEST.match(name) and not _GO_ELSEWHERE.search(path))
 
 
-def _rows(path: str, start: re.Match[str], body: str) -> list[str]:
-    """Each counts as one more assertion."""
+def _rows(path: str, start: re.Match[str], body: str) -> list[str] | None:
+    """Each counts as one more assertion. None if the table stands elsewhere."""
     if path.endswith(".go"):
-        return [row.strip() for row in _GO_ROW.findall(body)] if " range " in body else []
-    table = re.split(r"\n\s*(?:\]\)|`)\(", body, maxsplit=1) if start["table"] else []
-    rows = list(_EACH_ROW.finditer(table[0])) if len(table) == 2 else []
+        rows = list(_GO_ROW.finditer(body)) if " range " in body else []
+        is_inline = bool(rows or " range " not in body or _GO_NO_ROWS.search(body))
+    else:
+        table = re.split(r"\n\s*(?:\]\)|`)\(", body, maxsplit=1) if start["table"] else []
+        rows = list(_EACH_ROW.finditer(table[0])) if len(table) == 2 else []
+        is_inline = len(table) != 1
+    if not is_inline:
+        return None
     return [row[0].strip() for row in rows if row[1] == rows[0][1]]
 
 
