@@ -180,6 +180,28 @@ def test_a_revert_that_is_taken_back_blocks_nothing(project):
     assert loop.tasks()["T1"]["evidence"] == "proven"
 
 
+@pytest.mark.parametrize("how", ["squash", "rebase", "cherry-pick"])
+def test_work_that_is_put_back_under_other_hashes_blocks_nothing(project, how):
+    loop = start(project, WRITES_ITS_FILE, count=1)
+    loop.run()
+    loop.kelix("accept")
+    loop.git("switch", "-qc", "bisecting")
+    revert(loop, "T1")
+    if how == "cherry-pick":
+        loop.git("cherry-pick", loop.receipts()[0]["commit"])
+    else:
+        loop.git("revert", "--no-edit", "HEAD")
+    loop.commit({"fix.txt": "The cause was elsewhere.\n"}).git("switch", "-q", "main")
+    loop.commit({"other.txt": "Meanwhile.\n"})
+    if how == "squash":
+        loop.git("merge", "-q", "--squash", "bisecting")
+        loop.git("commit", "-q", "--no-edit")
+    else:
+        merge(loop, "rebase", "bisecting")
+
+    assert loop.statuses() == {"T1": "done"}
+
+
 def test_the_owner_may_tick_a_task_after_reverting_its_merge(project):
     loop = start(project, WRITES_ITS_FILE, count=1)
     loop.run()

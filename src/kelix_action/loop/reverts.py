@@ -64,9 +64,23 @@ def _left_done(snapshot: Snapshot) -> Iterator[str]:
     """The tasks whose code a new revert takes out without unticking them. A later tick is the owner's."""
     git, path = snapshot.git, snapshot.owner.backlog.path
     for commit, ids in _new_reverts(snapshot):
-        if names := [name for name, receipt in snapshot.history.receipts.items() if receipt["id"] in ids]:
+        undone = (item for item in snapshot.history.receipts.items() if item[1]["id"] in ids)
+        if names := [name for name, receipt in undone if not _is_back(snapshot, receipt["commit"], commit)]:
             tasks = read_backlog((git.read(f"{commit}:{path}") or b"").decode(errors="replace")).by_id
             yield from (name for name in names if name not in tasks or tasks[name].status == DONE)
+
+
+def _is_back(snapshot: Snapshot, work: str, revert: str) -> bool:
+    """Messages do not show this after a squash, a rebase or a cherry-pick, so the code is asked."""
+    git, state = snapshot.git, snapshot.state_paths
+    tips = [tip for tip in (snapshot.owner_commit, *snapshot.pushed) if git.is_ancestor(revert, tip)]
+    if not git.resolve(f"{work}^"):
+        return False
+    try:
+        picked = {tip: objects.pick_tree(git, work, tip, ignoring=state) for tip in tips}
+    except objects.Conflict:
+        return False
+    return all(item.path in state for tip, tree in picked.items() for item in objects.changes(git, tip, tree))
 
 
 def _new_reverts(snapshot: Snapshot) -> Iterator[tuple[str, set[str]]]:
