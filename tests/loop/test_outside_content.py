@@ -53,6 +53,15 @@ def test_a_submodule_that_the_owner_lacks_stays_empty(outer):
     assert loop.outcomes() == ["verified"]
 
 
+def test_a_submodule_whose_repository_is_gone_stays_empty(outer):
+    loop = Loop.of(outer, [task("T1")], commands=['test -z "$(ls -A vendor/lib)"'])
+    shutil.rmtree(loop.root / ".git/modules")
+
+    loop.run()
+
+    assert loop.outcomes() == ["verified"]
+
+
 def test_configuration_left_in_a_submodule_runs_nothing(outer):
     plants = (
         'cd vendor/lib; git config filter.x.clean "touch $SIDE/ran; cat"; '

@@ -7,6 +7,7 @@ import re
 import shutil
 import stat
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -131,7 +132,8 @@ class Scratch:
             if path not in self._submodules and (owners / ".git").exists():
                 source = Git(owners, {"GIT_DIR": str(owners / ".git")})
                 folder = self._private.with_name(f"submodule-{len(self._submodules)}")
-                self._submodules[path] = Scratch(source, folder, self.path / path)
+                with suppress(GitError):  # its `.git` may point to a folder that has moved or gone
+                    self._submodules[path] = Scratch(source, folder, self.path / path)
             if (submodule := self._submodules.get(path)) and submodule._objects.resolve(commit):
                 inside = [name.removeprefix(f"{path}/") for name in keep if name.startswith(f"{path}/")]
                 submodule.check_out(commit, inside)
