@@ -136,6 +136,14 @@ def test_an_interpreter_with_pytest_is_used_only_if_it_has_the_rest(project, pyp
     assert done.stdout.startswith("install") == installs
 
 
+def test_a_version_file_needs_no_set_up_where_nothing_would_be_installed(project):
+    project.write(
+        {"pyproject.toml": '[tool.bump]\nversion_file = "a.py"\n', "test_a.py": "import unittest\n"}
+    )
+
+    assert not written(project)["verify"].get("setup")
+
+
 def test_a_compiled_extension_is_built_again_for_every_change(project):
     verify = written(project.write({"setup.py": "setup(ext_modules=[])", "test_a.py": PYTEST_FILE}))["verify"]
 

@@ -63,13 +63,14 @@ def _plain_python(
     groups, requirements = table(project, "dependency-groups"), _requirement_files(folder)
     grouped = [item for name in _holding_pytest(groups)[:1] for item in groups[name] if isinstance(item, str)]
     wanted = [f"-r {shlex.quote(name)}" for name in requirements]
-    if "project" in project or "setup.py" in folder.names:
+    is_installable = "project" in project or "setup.py" in folder.names
+    if is_installable:
         wanted.append(f"-e '.[{extras[0]}]'" if extras else "-e .")
     wanted += [*map(shlex.quote, grouped), *["pytest"] * (runner == "-m pytest")]
     fresh = f"python3 -m venv .venv && .venv/bin/pip install -q {' '.join(wanted)}"
     own = _own_environment(folder.path)
     python = f"{_search_path(['$PWD/.venv/bin', *own])}{import_path(folder)} python3"
-    if _mentions(folder, _COMPILES) or _mentions(folder, _WRITES_VERSION):
+    if is_installable and (_mentions(folder, _COMPILES) or _mentions(folder, _WRITES_VERSION)):
         return [fresh], python
     optional = table(project, "project", "optional-dependencies").get(extras[0], []) if extras else []
     probes = ["import pytest"] * (runner == "-m pytest")
