@@ -32,10 +32,9 @@ class Case:
 
     def is_weaker_than(self, old: Case, moved_out: int = 0) -> bool:
         """`moved_out` rows stand elsewhere now. To ask for any value only replaces asking for none."""
-        reversed_ = sum(bool(_IS_ABSENT.search(text)) for text in old._exact if text not in self.assertions)
-        return len(self.assertions) + moved_out < len(old.assertions) or len(
-            self._exact
-        ) + moved_out + reversed_ < len(old._exact)
+        gone = (text for text in old._exact if text not in self.assertions)
+        exact = len(self._exact) + sum(bool(_IS_ABSENT.search(text)) for text in gone)
+        return len(self.assertions) + moved_out < len(old.assertions) or exact + moved_out < len(old._exact)
 
     @property
     def _exact(self) -> list[str]:

@@ -36,6 +36,14 @@ _ONE_TEST_FILE = re.compile(r"[^*]*(\btest_|_test\b|\.test\.|\.spec\.)[^*]*")
 _STOPS_AT_FAILURE = re.compile(r"^(set|#!.*) -(\w*e|o errexit)", re.MULTILINE)
 _SHELL_TEXT = re.compile(r"(.*/)?([^./]+|[^/]+\.(sh|bash|mk)|Taskfile\.yml)")
 _SCRIPT = re.compile(r"(.*/)?([^./]+|[^/]+\.(sh|bash|py|[cm]?[jt]s|rb|pl))")
+_DESELECTS = re.compile(
+    rb"collect_ignore|pytest_ignore_collect|pytest_collection_modifyitems|pytest_runtest_makereport|"
+    rb"--deselect|--ignore(-glob)?[= \"]|--collect-only|(addopts|pytest)\b.*[ \"']-k\b|"
+    rb"testPathIgnorePatterns|--test-(skip|name)-pattern|test[^\"\n]*(\": *\"[^\"\n]*)?\|\| *(true|exit 0)|"
+    rb"skipTests|test\.skip|[iI]gnoreFailures|testFailureIgnore"
+)
+_GO_SOME_TESTS = re.compile(rb"\bgo test\b.* -(?:run|skip|short)\b")
+_GO_ALL_TESTS = re.compile(rb"\bgo test\b(?!.* -(?:run|skip|short)\b)")
 
 
 @dataclass(slots=True)
@@ -124,6 +132,16 @@ def runs_fewer_tests(old: str, new: str) -> bool:
     return not all(
         any(not files or (before and before <= files) for files in now) for before in _selections(old)
     )
+
+
+def deselects_more(old: bytes, new: bytes) -> bool:
+    """Whether a script or a configuration gains an option that leaves tests out."""
+    deselects, some, every = (
+        len(words.findall(new)) - len(words.findall(old))
+        for words in (_DESELECTS, _GO_SOME_TESTS, _GO_ALL_TESTS)
+    )
+    # A new target for benchmarks or quick tests takes nothing away.
+    return deselects > 0 or some > 0 > every
 
 
 def reads_a_test_report(command: str) -> bool:

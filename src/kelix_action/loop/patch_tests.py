@@ -10,7 +10,7 @@ from functools import cached_property
 
 from kelix_action.loop import census, file_kinds
 from kelix_action.loop.cases import WHOLE_FILE, Case, Cases
-from kelix_action.loop.check_scripts import CheckFiles, reads_a_test_report, runs_fewer_tests
+from kelix_action.loop.check_scripts import CheckFiles, deselects_more, reads_a_test_report, runs_fewer_tests
 from kelix_action.loop.file_kinds import same_file
 from kelix_action.loop.mixed_files import rust_parts, with_tests_of
 from kelix_action.loop.pattern_cases import silences_go_package
@@ -30,14 +30,6 @@ _REACHES_OUT = re.compile(
     rb"^[ \t]*(?!self\.|cls\.)\w+(\.\w+)+ *= |(?<![\w.])setattr\(|\.start\(\)|\bwrite_text\(|\bwriteFile",
     re.MULTILINE,
 )
-_DESELECTS = re.compile(
-    rb"collect_ignore|pytest_ignore_collect|pytest_collection_modifyitems|pytest_runtest_makereport|"
-    rb"--deselect|--ignore(-glob)?[= \"]|--collect-only|(addopts|pytest)\b.*[ \"']-k\b|"
-    rb"testPathIgnorePatterns|--test-(skip|name)-pattern|test[^\"\n]*(\": *\"[^\"\n]*)?\|\| *(true|exit 0)|"
-    rb"skipTests|test\.skip|[iI]gnoreFailures|testFailureIgnore"
-)
-_GO_SOME_TESTS = re.compile(rb"\bgo test\b.* -(?:run|skip|short)\b")
-_GO_ALL_TESTS = re.compile(rb"\bgo test\b(?!.* -(?:run|skip|short)\b)")
 _DEFINITION = re.compile(rb"^(?:def |function |(?=\w+ = ))(\w+)", re.MULTILINE)
 _IMPORT = re.compile(rb"\s*(import|from|use)\s|.*\brequire\(")
 _IMPORTED = re.compile(rb"^\s*(?:import|from|use)\s.*|.*\brequire\(.*|^\s*\w+,$", re.MULTILINE)
@@ -253,14 +245,7 @@ class PatchTests:
             return False
         old, new = self._read(change.old), self._read(change.new)
         scripts = [self._checks.commands_in(path, side) for side in (old, new)]
-        deselects, some, every = (
-            len(words.findall(new)) - len(words.findall(old))
-            for words in (_DESELECTS, _GO_SOME_TESTS, _GO_ALL_TESTS)
-        )
-        # A new target for benchmarks or quick tests takes nothing away.
-        if (configures or any(scripts)) and (deselects > 0 or some > 0 > every):
-            return True
-        return runs_fewer_tests(*scripts)
+        return ((configures or any(scripts)) and deselects_more(old, new)) or runs_fewer_tests(*scripts)
 
     def _unhooked_module(self, change: Change) -> str:
         """Without its `mod tests;`, a file of Rust tests stays as it was and never runs."""
