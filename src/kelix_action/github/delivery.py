@@ -24,8 +24,7 @@ MEANINGS = {
 
 def offered(snapshot: Snapshot) -> list[Entry]:
     """The receipts of the work that a merge would bring, so none that a person reverted on the branch."""
-    reverted = {item.get("reverts") for item in snapshot.history.entries}
-    return [receipt for receipt in snapshot.unmerged if receipt["id"] not in reverted]
+    return [receipt for receipt in snapshot.unmerged if receipt["id"] not in snapshot.history.undone]
 
 
 def pull_title(snapshot: Snapshot) -> str:

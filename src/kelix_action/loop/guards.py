@@ -32,7 +32,7 @@ def unsafe_to_keep(git: Git, changes: Sequence[Change], scrubber: Scrubber) -> s
     """Why this patch must not be stored anywhere, or ""."""
     files = [change for change in changes if change.new and change.new.mode != objects.SUBMODULE]
     # A moved file adds nothing, so neither its size nor its contents count.
-    existing = {change.old.id for change in changes if change.old}
+    existing = _old_ids(changes)
     fresh = [change for change in files if change.new and change.new.id not in existing]
     if sum(max(0, _size(git, change.new) - _size(git, change.old)) for change in fresh) > MAX_PATCH_BYTES:
         return TOO_LARGE
@@ -51,11 +51,11 @@ def violation(snapshot: Snapshot, task: Task, changes: Sequence[Change]) -> str:
     if all(change.path == paths.PROJECT_MEMORY for change in changes):
         return "the agent changed nothing"
     docs = Features(snapshot.files).doc_files(task)
-    moved = {change.old.id for change in changes if change.old}
+    existing = _old_ids(changes)
     for change in changes:
         if reason := _forbidden(snapshot, task, change, docs) or _not_a_file(snapshot.git, change):
             return reason
-        if change.new and change.new.id not in moved and _is_lfs_pointer(snapshot.git, change.new):
+        if change.new and change.new.id not in existing and _is_lfs_pointer(snapshot.git, change.new):
             return f"the patch makes {change.path} a new file in Git LFS, which the runner cannot upload"
     return ""
 
@@ -89,6 +89,11 @@ def _not_a_file(git: Git, change: Change) -> str:
         if resolved.partition("/")[0] in ("", "..", ".git"):
             return f"the patch makes {change.path} a link to outside the repository"
     return ""
+
+
+def _old_ids(changes: Sequence[Change]) -> set[str]:
+    """A new file with one of these was only moved."""
+    return {change.old.id for change in changes if change.old}
 
 
 def _is_lfs_pointer(git: Git, blob: objects.Blob) -> bool:

@@ -42,12 +42,11 @@ def blocks(snapshot: Snapshot) -> list[Entry]:
     if not (snapshot.reverted or left_done):
         return []
     history = snapshot.history
-    handled = {item.get("reverts") for item in history.entries}
     added = {item["task"]: item for item in history.entries if item["type"] == "add"}
     entries = []
     for name, receipt in history.receipts.items():
         task, is_withdrawn = snapshot.live.backlog.by_id.get(name), receipt["id"] in snapshot.reverted
-        if receipt["id"] in handled:
+        if receipt["id"] in history.undone:
             continue
         if task and (name in left_done if task.status == DONE else is_withdrawn and not task.finished):
             block = change(task, KELIX, status=BLOCKED, diagnosis=REVERTED)
@@ -73,9 +72,9 @@ def _left_done(snapshot: Snapshot) -> Iterator[str]:
 def _is_back(snapshot: Snapshot, work: str, revert: str) -> bool:
     """Messages do not show this after a squash, a rebase or a cherry-pick, so the code is asked."""
     git, state = snapshot.git, snapshot.state_paths
-    tips = [tip for tip in (snapshot.owner_commit, *snapshot.pushed) if git.is_ancestor(revert, tip)]
     if not git.resolve(f"{work}^"):
         return False
+    tips = [tip for tip in (snapshot.owner_commit, *snapshot.pushed) if git.is_ancestor(revert, tip)]
     try:
         picked = {tip: objects.pick_tree(git, work, tip, ignoring=state) for tip in tips}
     except objects.Conflict:

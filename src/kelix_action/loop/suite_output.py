@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from kelix_action.system.reports import without_colours
+from kelix_action.system.terminal import without_colours
 from kelix_action.system.transcript import TAIL_BYTES
 
 _LAST_WORDS = 600  # characters

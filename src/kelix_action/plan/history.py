@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from kelix_action.plan import ledger
 from kelix_action.plan.ledger import Entry
@@ -57,6 +58,11 @@ class History:
     @property
     def pause(self) -> Entry | None:
         return next(reversed(self.pauses.values()), None)
+
+    @cached_property
+    def undone(self) -> set[str]:
+        """The ids of the receipts whose task was blocked because a person reverted the work."""
+        return {item["reverts"] for item in self.entries if "reverts" in item}
 
     def attempts(self, task: Task) -> list[Entry]:
         """The failures that count against `task`: rewording or unblocking it starts afresh."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from kelix_action.plan.markdown import BOM, indent_of, split_lines, without_trailing_comment
+from kelix_action.system.terminal import without_colours
 
 MAX_QUESTIONS = 50
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*(\S*)\s*$")
@@ -85,7 +86,7 @@ class Question:
 
 def questions_block(output: str) -> str | None:
     """The last block tagged QUESTIONS that an agent printed, after those whose numbering it continues."""
-    lines = split_lines(re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", output))
+    lines = split_lines(without_colours(output))
     openings = {place: found[1] for place, line in enumerate(lines) if (found := _OPENING.search(line))}
     if not openings:
         return _untagged(lines)

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from kelix_action.plan.settings import AgentSettings
 from kelix_action.system.presets import Preset
 from kelix_action.system.process import Finished
-from kelix_action.system.reports import Report, without_colours
+from kelix_action.system.reports import Report
+from kelix_action.system.terminal import without_colours
 
 FINISHED, FAILED, UNAVAILABLE, CANCELLED = "finished", "failed", "unavailable", "cancelled"
 

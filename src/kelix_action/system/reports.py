@@ -10,6 +10,7 @@ from typing import Any
 
 from kelix_action.system.process import STDERR, STDOUT
 from kelix_action.system.secrets import Scrubber
+from kelix_action.system.terminal import without_colours
 from kelix_action.system.transcript import Ending
 
 MAX_TEXT_BYTES = 2**19
@@ -161,10 +162,6 @@ _STREAMED: dict[str, Callable[[Report, Any], None]] = {
     "copilot": _copilot,
     "opencode": _opencode,
 }
-
-
-def without_colours(text: str) -> str:
-    return re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", text)
 
 
 def _parse(text: str | bytes) -> dict[str, Any]:
