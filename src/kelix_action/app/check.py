@@ -60,9 +60,9 @@ def check_commit(
 
 def _is_older_than(git: Git, backlog: str, head: str, base: str) -> bool:
     """The workflow comes from the merge commit, so it also runs on branches that have never had a plan."""
-    parted = fork_point(git, base, head)
-    has_it = [git.resolve(f"{commit}:{backlog}") is not None for commit in (base, parted or base, head)]
-    return has_it == [True, False, False]
+    if git.resolve(f"{head}:{backlog}") or not git.resolve(f"{base}:{backlog}"):
+        return False
+    return not git.resolve(f"{fork_point(git, base, head) or base}:{backlog}")
 
 
 def _diff(git: Git, base: str, plan: Plan, head: str) -> PlanDiff | None:
