@@ -327,6 +327,15 @@ def test_a_title_closes_no_issue_and_skips_no_check(project):
     )
 
 
+def test_a_reference_as_long_as_the_subject_closes_no_issue(project):
+    reference = f"https://github.com/{'o' * 130}/{'r' * 100}/issues/3"
+    loop = Loop.of(project, [task("T1", title=f"Fixes {reference}")])
+
+    loop.run("--force")
+
+    assert loop.git("log", "-1", "--format=%s", "kelix/work~1") == f"T1: Fixes issue {reference}"
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_ends_the_agent_and_costs_no_attempt(project, how):
     loop = Loop.of(project, [task("T1")], "echo $$ > $SIDE/p; mv $SIDE/p $SIDE/pid; exec sleep 60")

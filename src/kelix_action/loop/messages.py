@@ -12,9 +12,9 @@ TASK, EVIDENCE = "Kelix-Task", "Kelix-Evidence"
 STATE = "Kelix-State"  # on a state commit: the last entry in its copy of the ledger
 BASE, CODE, WORK = "Kelix-Base", "Kelix-Code", "Kelix-Work"  # on a ledger commit
 
-# With these words before an issue, a commit or a pull request closes it.
+# With these words before an issue, a commit or a pull request closes it. The bound covers a whole subject.
 CLOSING = re.compile(
-    r"(?<![a-z])(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[:\s]{0,20}(?:\S{0,200}(?:#|/issues/|/pull/)|GH-)\d)",
+    r"(?<![a-z])(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[:\s]{0,20}(?:\S{0,300}(?:#|/issues/|/pull/)|GH-)\d)",
     re.I,
 )
 _SKIPPING = re.compile(r"\[((?:skip|no) (?:ci|actions)|(?:ci|actions) skip)\]", re.I)
