@@ -142,6 +142,15 @@ def test_a_reviewer_can_revert_one_task_on_the_work_branch(project, how, seen):
     assert (loop.calls(), loop.on_work("T1.txt")) == (["T1", "T2", "T3"], "")
 
 
+def test_work_reverted_on_the_work_branch_is_not_called_verified(project):
+    loop = start(project, WRITES_ITS_FILE, count=2)
+    loop.run()
+    on_work_branch(loop, lambda: revert(loop, "T1"))
+
+    assert "1 verified task on kelix/work" in loop.kelix("status").out
+    assert "Accepted T2." in loop.kelix("accept").out
+
+
 @pytest.mark.parametrize("how", ["merge", "squash"])
 def test_a_revert_that_keeps_the_plan_files_blocks_its_tasks(project, how):
     loop = start(project, WRITES_ITS_FILE)

@@ -45,4 +45,4 @@ def accept(store: Store) -> list[Entry] | None:
         )
     git.run("restore", f"--source={tip}", "--staged", "--worktree", "--", *snapshot.state_paths)
     git.run("update-ref", "-m", "kelix accept", "HEAD", tip, head)
-    return snapshot.unmerged
+    return snapshot.offered

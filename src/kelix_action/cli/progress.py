@@ -30,7 +30,7 @@ def show_run(run: Callable[[Progress], Summary]) -> int:
         say(line)
     if summary.receipts:
         say(f"Transcripts: {paths.RUNS}/{summary.run}")
-    if summary.snapshot.unmerged:
+    if summary.snapshot.offered:
         say(f"The verified work is on {summary.snapshot.work_branch}; `kelix accept` takes it.")
     if summary.error or summary.interrupted:
         warn(f"kelix: {summary.error or 'interrupted'}")

@@ -52,8 +52,8 @@ def _overview(status: Status) -> Iterator[tuple[str, str]]:
         total, today = snapshot.history.spend(), snapshot.history.spend(timestamp(-DAY_SECONDS))
         recent = f" (last 24 hours: {spend_text(today)})" * (0 < today.calls < total.calls)
         yield "Spend", spend_text(total) + recent
-        if unmerged := snapshot.unmerged:
-            waiting = counted(len(unmerged), "verified task")
+        if snapshot.offered:
+            waiting = counted(len(snapshot.offered), "verified task")
             yield (
                 "To merge",
                 f"{waiting} on {snapshot.work_branch}; merge its pull request, or `kelix accept`",

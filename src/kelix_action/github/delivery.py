@@ -22,20 +22,15 @@ MEANINGS = {
 }
 
 
-def offered(snapshot: Snapshot) -> list[Entry]:
-    """The receipts of the work that a merge would bring, so none that a person reverted on the branch."""
-    return [receipt for receipt in snapshot.unmerged if receipt["id"] not in snapshot.history.undone]
-
-
 def pull_title(snapshot: Snapshot) -> str:
-    names = list(dict.fromkeys(receipt["task"] for receipt in offered(snapshot)))
+    names = list(dict.fromkeys(receipt["task"] for receipt in snapshot.offered))
     if len(names) == 1 and (task := snapshot.live.backlog.by_id.get(names[0])):
         return f"{task.title} ({task.id})"
     return first_few(names, 5) or "update the plan"
 
 
 def pull_text(snapshot: Snapshot, numbers: Mapping[str, int]) -> str:
-    plan, receipts = snapshot.live, offered(snapshot)
+    plan, receipts = snapshot.live, snapshot.offered
     rewritten = [
         f"- {reference(receipt['task'], numbers)}: {_files(receipt)}"
         for receipt in receipts
@@ -89,7 +84,7 @@ def _files(receipt: Entry) -> str:
 
 
 def _plan_edits(snapshot: Snapshot, numbers: Mapping[str, int]) -> list[str]:
-    before, worked = snapshot.owner.backlog.by_id, {receipt["task"] for receipt in offered(snapshot)}
+    before, worked = snapshot.owner.backlog.by_id, {receipt["task"] for receipt in snapshot.offered}
 
     def edit(task: Task) -> str:
         old = before.get(task.id)

@@ -6,7 +6,6 @@ import re
 
 from kelix_action.errors import WorkFailed
 from kelix_action.github import adoption, markdown, signals
-from kelix_action.github.delivery import offered
 from kelix_action.github.faces import shown_statuses
 from kelix_action.github.model import VERIFIED
 from kelix_action.github.signals import Handler, Outcome, Signal
@@ -50,7 +49,7 @@ def _block(snapshot: Snapshot, signal: Signal) -> Outcome:
 
 def _drop(snapshot: Snapshot, signal: Signal) -> Outcome:
     outcome = _move(snapshot, signal, DROPPED)
-    if any(receipt["task"] == signal.task for receipt in offered(snapshot)):
+    if any(receipt["task"] == signal.task for receipt in snapshot.offered):
         outcome.answer = "The task is dropped, but its commit is still in the pull request."
     return outcome
 

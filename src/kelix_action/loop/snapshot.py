@@ -103,6 +103,11 @@ class Snapshot:
         return [item for item in self.outstanding if item.get("outcome") == ledger.VERIFIED]
 
     @cached_property
+    def offered(self) -> list[Entry]:
+        """The receipts of the work that a merge would bring, so none that a person reverted on the branch."""
+        return [item for item in self.unmerged if item["id"] not in self.history.undone]
+
+    @cached_property
     def done_for_owner(self) -> set[str]:
         """The tasks that the owner's branch has as done, unless that tick is for work that was undone."""
         changes = (item for item in self.outstanding if item["type"] == "change")
