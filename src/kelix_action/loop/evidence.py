@@ -13,6 +13,7 @@ from kelix_action.loop.checkout import Checkout, Run
 from kelix_action.loop.file_kinds import same_file
 from kelix_action.loop.guards import is_promoted
 from kelix_action.loop.mixed_files import rust_parts
+from kelix_action.loop.patch_parts import PatchParts
 from kelix_action.loop.patch_tests import PatchTests
 from kelix_action.loop.rewrites import Rewrites
 from kelix_action.plan.globs import matches
@@ -53,7 +54,8 @@ class Trial:
         self._base, self._commit = base, commit
         # Nothing that an unpromoted task says may count in its favour.
         self._task = task if is_promoted(task) else replace(task, title="", notes={})
-        self._patch = PatchTests(git, base, objects.changes(git, base, commit), self._task, settings.verify)
+        self._parts = PatchParts(git, base, objects.changes(git, base, commit), self._task, settings.verify)
+        self._patch = PatchTests(self._parts)
 
     def judge(self) -> Judgement:
         patch, waived = self._patch, not self._task.needs_proof
@@ -75,7 +77,7 @@ class Trial:
             return Run()
         suite = self._settings.verify.commands
         run = self._run(
-            self._commit, patch.old_tests(), [*suite, *[self._task.verify] * patch.verify_has_old_tests]
+            self._commit, self._parts.old_tests(), [*suite, *[self._task.verify] * patch.verify_has_old_tests]
         )
         # A task's own command often selects a test or a target that the patch adds.
         asks_for_new = len(run.passed) == len(suite) and run.found_nothing_to_run
@@ -83,7 +85,7 @@ class Trial:
 
     def _had_checks(self) -> bool:
         """A project's first tests have no older ones to hold."""
-        if any(change.old for change in self._patch.test_side) or not self._settings.verify.commands:
+        if any(change.old for change in self._parts.test_side) or not self._settings.verify.commands:
             return True
         files = self._git.names("ls-tree", "-r", "-z", "--name-only", self._base)
         if any(matches(path, self._settings.verify.test_paths or file_kinds.TEST_CASES) for path in files):
@@ -101,7 +103,7 @@ class Trial:
             is_narrowed = min(gains, default=0) < 0 and not patch.may_run_fewer_tests
             return "the checks run fewer tests with the patch than with the old tests" if is_narrowed else ""
         failure = f"the old tests fail on the new code ({old.describe()})"
-        if unnamed := [path for path in patch.rewritten if not patch.is_named(path)]:
+        if unnamed := [path for path in patch.rewritten if not self._parts.is_named(path)]:
             return f"{failure}, and the task does not name {', '.join(unnamed[:5])}, which the patch changes"
         subjects = rewrites.on_topic()
         if not any(subjects) and (subjects or patch.tampers_with_old_tests()):
@@ -117,13 +119,13 @@ class Trial:
 
     def _is_proven(self, old: Run, *, inline: bool, is_checked: bool) -> bool:
         patch = self._patch
-        tests, commands = patch.new_tests(inline=inline), checks_of(self._task, self._settings)
-        if len(patch.test_side) == len(patch.changes) or (is_checked and not (tests or self._task.verify)):
+        tests, commands = self._parts.new_tests(inline=inline), checks_of(self._task, self._settings)
+        if not self._parts.code_side or (is_checked and not (tests or self._task.verify)):
             # A patch with no tests, or nothing else, is not worth one more run of the suite.
             return False
         if tests and patch.tests_prove_nothing:
             tests = {}
-            commands = commands[:-1] if self._task.verify and patch.verify_names_a_test else commands
+            commands = commands[:-1] if self._task.verify and self._parts.verify_names_a_test else commands
         if not tests and self._checkout.has_passed(self._base, commands):
             return False
         # The task's own command is the likeliest to fail, and usually the quickest.
@@ -141,7 +143,7 @@ class Trial:
             return False
         if patch.extends_old_tests or (patch.adds_a_running_test and command not in old.passed):
             return False
-        old = old if command in old.passed else self._run(self._commit, patch.old_tests(), [command])
+        old = old if command in old.passed else self._run(self._commit, self._parts.old_tests(), [command])
         gains = self._checkout.gains(self._commit, old)
         return command in gains and not any(gains.values()) and self._passes_on_base(command)
 
@@ -149,11 +151,11 @@ class Trial:
         patch = self._patch
         if self._adds_a_rust_test():
             return True
-        named = patch.named
-        if _ASKS_FOR_TESTS.match(self._task.details) and len(patch.test_side) == len(patch.changes):
+        named = self._parts.named
+        if _ASKS_FOR_TESTS.match(self._task.details) and not self._parts.code_side:
             # In "add tests for calc.py to tests/test_calc.py", the first file is only the subject.
             named = [name for name in named if file_kinds.is_test(name, self._settings.verify)]
-        first = next((item for item in patch.changes if named and same_file(item.path, named[0])), None)
+        first = next((item for item in self._parts.changes if named and same_file(item.path, named[0])), None)
         if first is None:
             return False
         old, new = (objects.content(self._git, side) for side in (first.old, first.new))
@@ -171,10 +173,9 @@ class Trial:
     def _adds_a_rust_test(self) -> bool:
         """A test alone is enough only for a task that asks for tests."""
         patch = self._patch
-        sources = [
-            item for item in patch.changes if item.path.endswith(".rs") and item not in patch.test_side
-        ]
-        has_example = any(_RUST_DOC_TEST.match(line) for item in sources for line in patch.added_lines(item))
+        sources = [item for item in self._parts.code_side if item.path.endswith(".rs")]
+        added = (line for item in sources for line in self._parts.added_lines(item))
+        has_example = any(map(_RUST_DOC_TEST.match, added))
         if not (has_example or any(patch.new_assertions(item.path) for item in sources)):
             return False
         parts = [
