@@ -158,7 +158,7 @@ class Trial:
         first = next((item for item in self._parts.changes if named and same_file(item.path, named[0])), None)
         if first is None:
             return False
-        old, new = (objects.content(self._git, side) for side in (first.old, first.new))
+        old, new = self._parts.read(first.old), self._parts.read(first.new)
         if matches(first.path, file_kinds.DOCUMENTS) and not matches(first.path, file_kinds.MANIFESTS):
             return _differ(old, new, _HIDDEN_TEXT)
         if matches(first.path, file_kinds.CONFIGURATION):
@@ -178,10 +178,7 @@ class Trial:
         has_example = any(map(_RUST_DOC_TEST.match, added))
         if not (has_example or any(patch.new_assertions(item.path) for item in sources)):
             return False
-        parts = [
-            [rust_parts(objects.content(self._git, side)) for side in (item.old, item.new)]
-            for item in sources
-        ]
+        parts = [[rust_parts(self._parts.read(side)) for side in (item.old, item.new)] for item in sources]
         if any(_differ(old[0], new[0], _RUST_COMMENTS) for old, new in parts):
             return True
         asks = re.search(r"\b(tests?|cover\w*)\b", self._task.title, re.IGNORECASE)

@@ -59,13 +59,8 @@ class PatchParts:
     @cached_property
     def old_parts(self) -> dict[str, bytes]:
         """Files that are partly tests and whose test parts changed, with those parts put back."""
-        mixed = {
-            change.path: self._mixed(change, code=change.new, tests=change.old) for change in self.changes
-        }
-        new = {change.path: change.new for change in self.changes}
-        return {
-            path: data for path, data in mixed.items() if data is not None and data != self.read(new[path])
-        }
+        mixed = {change: self._mixed(change, code=change.new, tests=change.old) for change in self.code_side}
+        return {change.path: data for change, data in mixed.items() if data is not None}
 
     @cached_property
     def verify_names_a_test(self) -> bool:
@@ -95,11 +90,11 @@ class PatchParts:
     def new_tests(self, *, inline: bool) -> dict[str, Content]:
         """What to put into the base to run the patch's tests, as the patch runs them, on the old code."""
         files: dict[str, Content] = {change.path: change.new for change in self.test_side}
-        for change in self.changes:
+        for change in self.code_side:
             if change.path.endswith((".rs", "Cargo.toml")) and not inline:
                 continue
             mixed = self._mixed(change, code=change.old, tests=change.new)
-            if mixed is not None and mixed != self.read(change.old):
+            if mixed is not None:
                 files[change.path] = mixed
         return files
 
@@ -132,11 +127,14 @@ class PatchParts:
         )
 
     def _mixed(self, change: Change, *, code: Blob | None, tests: Blob | None) -> bytes | None:
+        """The file as in `code`, with the test parts of `tests`. None if that changes nothing."""
         path = change.path
         # A new manifest at the root can configure the old tests too.
         is_new_manifest = change.new and path in ("package.json", "pyproject.toml", "setup.cfg")
-        if change in self.test_side or not ((code and tests) or is_new_manifest):
+        if not ((code and tests) or is_new_manifest):
             return None
         if not path.endswith((".rs", ".toml", ".json", ".cfg")):
             return None
-        return with_tests_of(path, self.read(code), self.read(tests))
+        original = self.read(code)
+        mixed = with_tests_of(path, original, self.read(tests))
+        return None if mixed == original else mixed
